@@ -1,0 +1,111 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::error::require_positive;
+use crate::{Error, Result, Stream};
+
+/// What is known of the increments' variances θ.
+#[derive(Clone, Debug)]
+pub enum Prior {
+    /// One given variance for each increment. Least squares has no increments, and so an empty list.
+    Fixed(Vec<f64>),
+    /// One unknown variance for all increments: a smooth signal.
+    Shared(Hyperprior),
+    /// One unknown variance for each increment: a signal with jumps.
+    Local(Hyperprior),
+}
+
+/// `θ = θ₀ u`, with u drawn from `law` and θ₀ the `scale`.
+#[derive(Clone, Debug)]
+pub struct Hyperprior {
+    pub law: Law,
+    pub scale: Scale,
+}
+
+/// The law of `u = θ / θ₀`.
+#[derive(Clone, Debug)]
+pub enum Law {
+    /// `∝ u^(−shape − 1) exp(−1/u)`: Student-t increments with `2 · shape` degrees of freedom.
+    InverseGamma {
+        shape: f64,
+    },
+    /// `∝ u^(shape − 1) exp(−u)`: Laplace increments at shape 1.
+    Gamma {
+        shape: f64,
+    },
+    /// `√u` is half-Cauchy.
+    Horseshoe,
+    /// Flat up to `bound`, if there is one. For a shared θ only, with a known scale (usually 1).
+    Flat {
+        bound: Option<f64>,
+    },
+    Custom(Arc<dyn CustomLaw>),
+}
+
+/// A law for `u = θ / θ₀`. Implement it to bring a hyperprior of your own.
+pub trait CustomLaw: Debug + Send + Sync {
+    /// The log of the normalised density of u.
+    fn log_density(&self, u: f64) -> f64;
+    fn draw(&self, rng: &mut Stream) -> f64;
+}
+
+/// What is known of θ₀.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    Known(f64),
+    /// Learned, with its logarithm uniform between these bounds.
+    LogUniform {
+        low: f64,
+        high: f64,
+    },
+}
+
+impl Prior {
+    pub fn hyperprior(&self) -> Option<&Hyperprior> {
+        match self {
+            Self::Fixed(_) => None,
+            Self::Shared(hyperprior) | Self::Local(hyperprior) => Some(hyperprior),
+        }
+    }
+
+    pub(super) fn validate(&self, increments: usize) -> Result<()> {
+        match self {
+            Self::Fixed(theta) if theta.len() != increments => Err(Error::Invalid(format!(
+                "there are {} variances for {increments} increments",
+                theta.len()
+            ))),
+            Self::Fixed(theta) => {
+                theta.iter().try_for_each(|&theta| require_positive("a prior variance", theta))
+            }
+            _ if increments == 0 => {
+                Err(Error::Invalid("there are too few points to have any increment".into()))
+            }
+            Self::Local(Hyperprior { law: Law::Flat { .. }, .. }) => {
+                Err(Error::Invalid("a flat hyperprior suits only a shared prior, not a local one".into()))
+            }
+            Self::Shared(hyperprior) | Self::Local(hyperprior) => hyperprior.validate(),
+        }
+    }
+}
+
+impl Hyperprior {
+    fn validate(&self) -> Result<()> {
+        match self.law {
+            Law::InverseGamma { shape } | Law::Gamma { shape } => {
+                require_positive("the hyperprior's shape", shape)?
+            }
+            Law::Flat { bound: Some(bound) } => require_positive("the hyperprior's bound", bound)?,
+            _ => {}
+        }
+        match self.scale {
+            Scale::Known(scale) => require_positive("the hyperprior's scale", scale),
+            Scale::LogUniform { .. } if matches!(self.law, Law::Flat { .. }) => {
+                Err(Error::Invalid("a flat hyperprior has no scale to learn".into()))
+            }
+            Scale::LogUniform { low, high } => {
+                require_positive("the lower bound of the hyperprior's scale", low)?;
+                require_positive("the gap between the bounds of the hyperprior's scale", high - low)
+            }
+        }
+    }
+}

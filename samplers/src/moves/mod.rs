@@ -1,0 +1,55 @@
+//! Markov moves, each of which leaves the posterior unchanged. A sweep is a list of them.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::Model;
+use crate::{Error, Result, State, Stream};
+
+/// One step of a chain, using an engine of type `G`.
+///
+/// A step depends only on the [`Context`] and the move's [`Tuning`], which is all that a checkpoint holds.
+pub(crate) trait Move<G>: Send {
+    fn step(&mut self, gaussian: &mut G, context: &mut Context) -> Result<()>;
+
+    /// Whatever the move remembers from one step to the next.
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        None
+    }
+}
+
+/// The chain, as a move sees it.
+pub(crate) struct Context<'a> {
+    pub model: &'a Model,
+    pub state: &'a mut State,
+    pub rng: &'a mut Stream,
+    /// How much of warm-up has passed, from 0 to 1. After warm-up it is `None`, and tuning is frozen.
+    pub warmup: Option<f64>,
+    /// How many optional proposals to make, relative to a move's own default. Tuned in warm-up.
+    pub effort: f64,
+    /// Counted work, in multiply-adds. Moves add to it; clock time must not steer a chain.
+    pub work: f64,
+}
+
+pub(crate) trait Tuning {
+    fn save(&self) -> Vec<u8>;
+    fn restore(&mut self, bytes: &[u8]) -> Result<()>;
+}
+
+impl<T: Serialize + DeserializeOwned> Tuning for T {
+    fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("plain numbers always serialise")
+    }
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()> {
+        *self = postcard::from_bytes(bytes)
+            .map_err(|cause| Error::Invalid(format!("the checkpoint does not fit this sampler: {cause}")))?;
+        Ok(())
+    }
+}
+
+/// An engine and the moves that are made with it, in order.
+pub(crate) struct Sweep<G> {
+    pub gaussian: G,
+    pub moves: Vec<Box<dyn Move<G>>>,
+}

@@ -1,0 +1,57 @@
+//! The forward map A, from the unknowns to the data.
+
+mod banded;
+mod dense;
+mod sparse;
+
+use std::any::Any;
+
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+pub use banded::Banded;
+pub use sparse::Sparse;
+
+/// What x is beyond the edges of the data, where a blur still reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outside {
+    /// More unknowns: the grid is padded as far as the kernel reaches.
+    #[default]
+    Unknown,
+    Zero,
+    Periodic,
+    /// Mirrored about the edge, which lies half a step beyond the last point.
+    Reflect,
+}
+
+/// A linear map from n unknowns to m data. Implement it to bring an operator of your own.
+pub trait Operator: Any + Send + Sync {
+    /// m.
+    fn rows(&self) -> usize;
+    /// n.
+    fn columns(&self) -> usize;
+    /// Overwrites `out` with `A x`.
+    fn apply(&self, x: &[f64], out: &mut [f64]);
+    /// Overwrites `out` with `Aᵀ y`.
+    fn adjoint(&self, y: &[f64], out: &mut [f64]);
+
+    /// A as an m × n matrix.
+    fn to_dense(&self) -> DMatrix<f64> {
+        let mut matrix = DMatrix::zeros(self.rows(), self.columns());
+        let mut impulse = vec![0.0; self.columns()];
+        for (j, column) in matrix.as_mut_slice().chunks_exact_mut(self.rows().max(1)).enumerate() {
+            impulse[j] = 1.0;
+            self.apply(&impulse, column);
+            impulse[j] = 0.0;
+        }
+        matrix
+    }
+}
+
+impl dyn Operator {
+    /// The concrete operator, for engines that exploit its structure.
+    pub fn downcast<T: Operator>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+}

@@ -1,0 +1,22 @@
+//! Bayesian deconvolution and other linear inverse problems, with error bars you can defend.
+
+pub mod credibility;
+
+pub mod data;
+
+pub mod diagnostics;
+
+mod error;
+
+pub mod estimate;
+
+pub mod problem;
+
+pub mod report;
+
+pub mod run;
+
+pub mod store;
+
+pub use error::{Error, Result};
+pub use gibbous_samplers as samplers;

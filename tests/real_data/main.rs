@@ -1,0 +1,3 @@
+//! Tests on public data sets that are not part of this repository.
+//!
+//! Run them with `cargo test --test real_data -- --ignored`.
