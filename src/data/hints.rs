@@ -1,0 +1,30 @@
+use serde::{Deserialize, Serialize};
+
+/// Answers to what a text file can leave open. They are the keys of the same names in a problem's `[data]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Hints {
+    /// Used only where no number in the file settles it.
+    pub decimal: Option<Decimal>,
+    /// Used only where no date in the column settles it.
+    pub dates: Option<DateOrder>,
+    /// The first and last line to read, counted from 1.
+    pub lines: Option<[usize; 2]>,
+}
+
+/// The mark between a number's whole and fractional parts. The other mark may separate thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decimal {
+    #[serde(alias = ".")]
+    Point,
+    #[serde(alias = ",")]
+    Comma,
+}
+
+/// Whether 01/02/2024 is in February or in January.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}

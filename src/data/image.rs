@@ -1,0 +1,74 @@
+//! Images in memory, and the files written from them.
+
+use std::io::{self, Cursor};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use npyz::WriterBuilder;
+use tiff::encoder::{TiffEncoder, colortype::Gray32Float};
+
+use super::WholeFile;
+use crate::{Error, Result};
+
+/// A grid of numbers, in the file's own units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    pub rows: usize,
+    pub columns: usize,
+    /// Row after row from the top. NaN marks a missing pixel.
+    pub values: Vec<f64>,
+}
+
+/// Writes an image that keeps its values: 64-bit floats to `.npy`, 32-bit floats to `.tif` or `.tiff`.
+pub fn write_image(path: &Path, image: &Image) -> Result<()> {
+    let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("npy") => npy_bytes(image).map_err(|cause| Error::failed_at(path, cause)),
+        Some("tif" | "tiff") => tiff_bytes(image).map_err(|cause| Error::failed_at(path, cause)),
+        _ => Err(Error::input_at(path, "an image's name must end in .tif, .tiff or .npy")),
+    };
+    WholeFile::write(path, &bytes?)
+}
+
+fn npy_bytes(image: &Image) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let options = npyz::WriteOptions::new().default_dtype().shape(&[image.rows as u64, image.columns as u64]);
+    let mut writer = options.writer(&mut bytes).begin_nd()?;
+    writer.extend(image.values.iter().copied())?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+/// Few image programs open 64-bit TIFF.
+fn tiff_bytes(image: &Image) -> tiff::TiffResult<Vec<u8>> {
+    let values: Vec<_> = image.values.iter().map(|&value| value as f32).collect();
+    let mut bytes = Cursor::new(Vec::new());
+    let (width, height) = (image.columns.try_into()?, image.rows.try_into()?);
+    TiffEncoder::new(&mut bytes)?.write_image::<Gray32Float>(width, height, &values)?;
+    Ok(bytes.into_inner())
+}
+
+/// A PNG picture of an image, for display.
+///
+/// `range` is spread evenly over `palette`, which holds 1 to 255 RGB colours; values beyond it take the colour at
+/// that end. Missing pixels are transparent.
+pub fn png_bytes(image: &Image, range: RangeInclusive<f64>, palette: &[[u8; 3]]) -> Result<Vec<u8>> {
+    let palette = &palette[..palette.len().min(255)];
+    let last = palette.len().saturating_sub(1) as f64;
+    let scale = last / (range.end() - range.start());
+    // Entry 0 is the transparent one.
+    let index = |value: &f64| match value.is_nan() {
+        true => 0,
+        false => 1 + ((value - range.start()) * scale).round().clamp(0.0, last) as u8,
+    };
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, image.columns as u32, image.rows as u32);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_palette([&[0; 3], palette.as_flattened()].concat());
+    encoder.set_trns(vec![0]);
+    let written = encoder.write_header().and_then(|mut writer| {
+        writer.write_image_data(&image.values.iter().map(index).collect::<Vec<_>>())?;
+        writer.finish()
+    });
+    written.map_err(|cause| Error::Failed(format!("cannot draw an image as PNG: {cause}")))?;
+    Ok(bytes)
+}

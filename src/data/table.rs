@@ -1,0 +1,242 @@
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use nalgebra::DMatrix;
+
+use super::names::{matching, nearest, quoted};
+use super::{Calendar, Column, Image, Matrix};
+use crate::{Error, Result};
+
+/// Columns of equal length. Columns and rows are indexed from 0.
+///
+/// A damaged cell is an error only when its column is asked for, so the rest of the file stays usable.
+#[derive(Clone, Debug)]
+pub struct Table {
+    path: PathBuf,
+    rows: usize,
+    columns: Vec<Series>,
+    lines: Lines,
+    notes: Vec<String>,
+}
+
+/// What most cells of a column hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Numbers,
+    Dates(Calendar),
+    Text,
+    Empty,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Series {
+    /// Empty where the file gives none.
+    pub name: String,
+    pub kind: Kind,
+    /// NaN marks a gap. The error says why the column cannot be used.
+    pub values: std::result::Result<Vec<f64>, String>,
+}
+
+impl Series {
+    pub fn of_numbers(name: &str, values: Vec<f64>) -> Self {
+        let kind = if values.iter().all(|value| value.is_nan()) { Kind::Empty } else { Kind::Numbers };
+        Self { name: name.to_owned(), kind, values: Ok(values) }
+    }
+}
+
+/// The line of each row, kept as the (row, line) pairs at which counting on by one would go wrong.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lines(Vec<(usize, usize)>);
+
+impl Lines {
+    pub fn push(&mut self, row: usize, line: usize) {
+        if self.0.last().is_none_or(|&(last_row, last_line)| last_line + (row - last_row) != line) {
+            self.0.push((row, line));
+        }
+    }
+
+    pub fn get(&self, row: usize) -> Option<usize> {
+        let &(first_row, first_line) = self.0[..self.0.partition_point(|run| run.0 <= row)].last()?;
+        Some(first_line + (row - first_row))
+    }
+}
+
+impl Table {
+    pub(super) fn new(path: &Path, rows: usize, columns: Vec<Series>) -> Self {
+        Self { path: path.to_owned(), rows, columns, lines: Lines::default(), notes: Vec::new() }
+    }
+
+    pub(super) fn with_lines(self, lines: Lines) -> Self {
+        Self { lines, ..self }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Whether the file names any column.
+    pub fn has_names(&self) -> bool {
+        self.columns.iter().any(|series| !series.name.is_empty())
+    }
+
+    /// The file's name for a column, or `column 3` where it gives none.
+    pub fn name(&self, column: usize) -> String {
+        match self.columns[column].name.as_str() {
+            "" => format!("column {}", column + 1),
+            name => name.to_owned(),
+        }
+    }
+
+    pub fn kind(&self, column: usize) -> Kind {
+        self.columns[column].kind
+    }
+
+    /// The line of a text file that holds `row`, or for other formats the row's number, from 1.
+    pub fn line(&self, row: usize) -> usize {
+        self.lines.get(row).unwrap_or(row + 1)
+    }
+
+    /// `line 12` or `row 12`, for messages.
+    pub fn place(&self, row: usize) -> String {
+        self.lines.get(row).map_or_else(|| format!("row {}", row + 1), |line| format!("line {line}"))
+    }
+
+    /// Choices made in reading that the user should hear of.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The columns that could be positions or values: those of numbers or dates, less a row counter that is not
+    /// needed as the position.
+    pub fn candidates(&self) -> Vec<usize> {
+        let usable = |&i: &usize| matches!(self.kind(i), Kind::Numbers | Kind::Dates(_));
+        let mut found: Vec<_> = (0..self.width()).filter(usable).collect();
+        if found.len() > 2 && self.starts_with_row_labels() {
+            found.retain(|&i| i != 0);
+        }
+        found
+    }
+
+    /// The columns by number and name, for messages.
+    pub fn listing(&self) -> String {
+        const MOST: usize = 24;
+        if !self.has_names() {
+            return format!("1 to {} (the file gives no names)", self.width());
+        }
+        let entries = self.columns.iter().zip(1..).map(|(series, i)| format!("{i} {}", quoted(&series.name)));
+        let listing = entries.take(MOST).collect::<Vec<_>>().join(", ");
+        if self.width() > MOST { format!("{listing} and {} more", self.width() - MOST) } else { listing }
+    }
+
+    /// The index of a column. A name matches whatever its case, padding and unit, unless that is ambiguous.
+    pub fn find(&self, column: &Column) -> Result<usize> {
+        let wanted = match column {
+            Column::Number(number) if (1..=self.width()).contains(number) => return Ok(number - 1),
+            _ => column.to_string(),
+        };
+        let names: Vec<_> = self.columns.iter().map(|series| series.name.as_str()).collect();
+        match (matching(&wanted, &names).as_slice(), wanted.parse::<usize>()) {
+            (&[index], _) => Ok(index),
+            (&[first, second, ..], _) => Err(self.fault(format!(
+                "columns {} and {} are both named like {}; choose one by its number",
+                first + 1,
+                second + 1,
+                quoted(&wanted)
+            ))),
+            (_, Ok(number)) if (1..=self.width()).contains(&number) => Ok(number - 1),
+            (_, Ok(number)) => {
+                Err(self.fault(format!("there is no column {number}. The columns are {}", self.listing())))
+            }
+            _ => {
+                let advice = nearest(&wanted, names).map(|name| format!("; did you mean {}?", quoted(name)));
+                Err(self.fault(format!(
+                    "no column is named {}{} The columns are {}",
+                    quoted(&wanted),
+                    advice.as_deref().unwrap_or("."),
+                    self.listing()
+                )))
+            }
+        }
+    }
+
+    /// A column's numbers, with NaN for each gap. Dates are in the units of their [`Calendar`].
+    ///
+    /// Fails on a cell that is text, damaged, ambiguous or infinite.
+    pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
+        self.finite(column).map(<[f64]>::to_vec)
+    }
+
+    /// As [`Self::numbers`], but infinities pass: other samplers' chains can hold them.
+    pub fn numbers_with_infinities(&self, column: usize) -> Result<&[f64]> {
+        let values = self.columns[column].values.as_deref();
+        values.map_err(|cause| self.fault(format!("{}: {cause}", self.title(column))))
+    }
+
+    fn finite(&self, column: usize) -> Result<&[f64]> {
+        let values = self.numbers_with_infinities(column)?;
+        match values.iter().position(|value| value.is_infinite()) {
+            Some(row) => Err(self.cell_fault(row, column, "is infinite; correct it, or write NaN for a gap")),
+            None => Ok(values),
+        }
+    }
+
+    pub(super) fn into_image(self) -> Result<Image> {
+        let columns = self.body().map(|i| self.finite(i)).collect::<Result<Vec<_>>>()?;
+        let values = (0..self.rows).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
+        Ok(Image { rows: self.rows, columns: columns.len(), values })
+    }
+
+    pub(super) fn into_matrix(self) -> Result<Matrix> {
+        let mut values = Vec::with_capacity(self.rows * self.body().len());
+        for i in self.body() {
+            let column = self.finite(i)?;
+            if let Some(row) = column.iter().position(|value| value.is_nan()) {
+                return Err(self.cell_fault(row, i, "has no number, and a matrix cannot have gaps"));
+            }
+            values.extend_from_slice(column);
+        }
+        let names = self.has_names().then(|| self.body().map(|i| self.name(i)).collect());
+        Ok(Matrix::Dense { values: DMatrix::from_vec(self.rows, self.body().len(), values), names })
+    }
+
+    /// The columns after any row labels.
+    fn body(&self) -> std::ops::Range<usize> {
+        usize::from(self.starts_with_row_labels())..self.width()
+    }
+
+    /// pandas and R write a first column that has no name, and counts or labels the rows.
+    fn starts_with_row_labels(&self) -> bool {
+        let [first, second, ..] = self.columns.as_slice() else { return false };
+        let counts = |values: &Vec<f64>| {
+            values.iter().all(|value| value.fract() == 0.0) && values.is_sorted_by(|a, b| a < b)
+        };
+        matches!(first.name.as_str(), "" | "Unnamed: 0")
+            && !second.name.is_empty()
+            && (first.kind == Kind::Text
+                || first.kind == Kind::Numbers && first.values.as_ref().is_ok_and(counts))
+    }
+
+    fn title(&self, column: usize) -> String {
+        match self.columns[column].name.as_str() {
+            "" => self.name(column),
+            name => format!("column {}", quoted(name)),
+        }
+    }
+
+    fn cell_fault(&self, row: usize, column: usize, cause: &str) -> Error {
+        self.fault(format!("{}: {} {cause}", self.title(column), self.place(row)))
+    }
+
+    fn fault(&self, cause: impl Display) -> Error {
+        Error::input_at(&self.path, cause)
+    }
+}
