@@ -1,0 +1,59 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One verdict, in plain words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub topic: Topic,
+    pub outcome: Outcome,
+    /// The chance of a discrepancy this large if all is well, allowing for the comparisons made.
+    pub p_value: Option<f64>,
+    /// What was found and, unless it passed, what to change.
+    pub sentence: String,
+}
+
+/// What a [`Finding`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topic {
+    Convergence,
+    /// The draws against the analytic Γ diagonal.
+    Gamma,
+    /// The envelope at the MAP θ against the posterior's.
+    PlugIn,
+    /// The prior against the data.
+    Conflict,
+    ResidualSize,
+    Autocorrelation,
+    Outliers,
+    StatedErrors,
+    /// Where the prior, and not the data, decides.
+    Influence,
+    Evidence,
+    Truth,
+    Replicates,
+    Ranks,
+    PointwiseCoverage,
+    SimultaneousCoverage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Passed,
+    /// Worth knowing, but no test: it never decides a verdict.
+    Note,
+    Failed,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let label = match self.outcome {
+            Outcome::Passed => "ok",
+            Outcome::Note => "note",
+            Outcome::Failed => "FAIL",
+        };
+        write!(f, "{label:<5} {}", self.sentence)
+    }
+}
