@@ -1,5 +1,7 @@
 //! Bayesian deconvolution and other linear inverse problems, with error bars you can defend.
 
+pub mod cli;
+
 pub mod credibility;
 
 pub mod data;

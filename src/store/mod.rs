@@ -1,1 +1,33 @@
+//! Where draws are kept: in memory, or as Parquet parts in a run's folder.
 
+mod draws;
+mod memory;
+mod part;
+mod variable;
+
+pub use draws::{Draw, Draws};
+pub use variable::Variable;
+
+use crate::Result;
+
+/// Takes one chain's draws.
+pub(crate) trait Sink: Send {
+    /// The number of draws that the chain has so far.
+    fn draws(&self) -> usize;
+
+    /// Room for a variable's values in the next draw.
+    fn slot(&mut self, variable: Variable) -> &mut [f64];
+
+    /// Keeps the draw in the slots.
+    fn advance(&mut self) -> Result<()>;
+
+    /// Whether it is time to [`save`](Self::save).
+    fn due(&self) -> bool {
+        false
+    }
+
+    /// Makes the draws so far survive a crash, with the checkpoint from which the chain goes on.
+    fn save(&mut self, _checkpoint: impl FnOnce() -> Vec<u8>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! The `gibbous` command: arguments in, text out.
+
+mod completions;
+
+mod options;
+
+mod terminal;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use crate::{Error, Result};
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 bad input or usage; \
+    3 results written, but they fail their own test; 130 or 143 stopped by Ctrl-C or SIGTERM.";
+
+/// Bayesian deconvolution and other linear inverse problems, with error bars you can defend.
+#[derive(Parser)]
+#[command(name = "gibbous", bin_name = "gibbous", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Arguments),
+}
+
+impl Command {
+    fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Completions(arguments) => arguments.run(),
+        }
+    }
+}
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outcome {
+    Done,
+    /// The results are written, but fail their own test.
+    Negative,
+    /// The signal with this number stopped it.
+    Signalled(u8),
+}
+
+impl Outcome {
+    fn passed_if(passed: bool) -> Self {
+        if passed { Self::Done } else { Self::Negative }
+    }
+
+    fn status(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::Negative => 3,
+            Self::Signalled(signal) => 128 + signal,
+        }
+    }
+}
+
+/// Runs the command and returns its exit status. The first argument is the program's name.
+///
+/// Commands that sample take over Ctrl-C and SIGTERM, so call this as a process's last act.
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            // With its streams closed, the process has only its status to speak with.
+            let _ = usage.print();
+            return usage.exit_code() as u8;
+        }
+    };
+    match terminal::survive_file_size_limit().and_then(|()| cli.command.run()) {
+        Ok(outcome) => outcome.status(),
+        Err(error) => {
+            terminal::warn(format_args!("error: {error}"));
+            match error {
+                Error::Failed(_) => 1,
+                Error::Input(_) => 2,
+            }
+        }
+    }
+}

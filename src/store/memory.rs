@@ -1,0 +1,103 @@
+//! Draws kept in memory, each variable as one array that NumPy can view without a copy.
+
+use super::Sink;
+use super::draws::{Draws, Storage};
+use super::variable::{PerVariable, Schema, Variable};
+use crate::{Error, Result};
+
+impl Draws {
+    /// Draws from row-major arrays of (chain, draw, width). θ counts as a list if it is wider than one.
+    pub fn from_arrays(
+        chains: usize,
+        draws: usize,
+        arrays: impl IntoIterator<Item = (Variable, Vec<f64>)>,
+    ) -> Result<Self> {
+        let mut schema = Schema::default();
+        let mut values = PerVariable::<Vec<f64>>::default();
+        for (variable, array) in arrays {
+            let width = array.len().checked_div(chains * draws).unwrap_or(0);
+            if array.len() != chains * draws * width {
+                return Err(Error::Input(format!(
+                    "{} values of {} do not make {chains} chains of {draws} draws",
+                    array.len(),
+                    variable.name()
+                )));
+            }
+            schema.widths[variable as usize] = width;
+            values[variable as usize] = array;
+        }
+        schema.local = schema.width(Variable::Theta) > 1;
+        Ok(Self::new(schema, chains, draws, Storage::Memory(values)))
+    }
+
+    /// A variable as a row-major array of (chain, draw, width), if the draws are in memory.
+    pub fn array(&self, variable: Variable) -> Option<&[f64]> {
+        match &self.storage {
+            Storage::Memory(arrays) => Some(&arrays[variable as usize]),
+            Storage::Parts(_) => None,
+        }
+    }
+
+    /// A copy of a variable as a row-major array of (chain, draw, width), wherever the draws are.
+    pub fn to_array(&self, variable: Variable) -> Result<Vec<f64>> {
+        let mut array = Vec::with_capacity(self.chains * self.draws * self.width(variable));
+        for chain in 0..self.chains {
+            self.for_each_in(chain, &[variable], 1, |draw| array.extend_from_slice(draw.get(variable)))?;
+        }
+        Ok(array)
+    }
+
+    pub(crate) fn empty(schema: Schema, chains: usize) -> Self {
+        Self::new(schema, chains, 0, Storage::Memory(Default::default()))
+    }
+
+    /// Gives each chain in memory this length, keeping its first draws.
+    pub(crate) fn resize(&mut self, draws: usize) {
+        let Storage::Memory(arrays) = &mut self.storage else { return };
+        for (array, width) in arrays.iter_mut().zip(self.schema.widths).filter(|_| draws != self.draws) {
+            let (old, new) = (self.draws * width, draws * width);
+            let kept = old.min(new);
+            // A fresh zeroed allocation costs nothing until the chains' own threads touch it.
+            let mut resized = vec![0.0; self.chains * new];
+            for chain in 0..self.chains {
+                resized[chain * new..][..kept].copy_from_slice(&array[chain * old..][..kept]);
+            }
+            *array = resized;
+        }
+        self.draws = draws;
+    }
+
+    /// One sink for each chain in memory, to be filled from draw `first` on.
+    pub(crate) fn lanes(&mut self, first: usize) -> Vec<Lane<'_>> {
+        let Storage::Memory(arrays) = &mut self.storage else { return Vec::new() };
+        let widths = self.schema.widths;
+        let mut rests = arrays.each_mut().map(Vec::as_mut_slice);
+        let mut next_chain = |i: usize| rests[i].split_off_mut(..self.draws * widths[i]).unwrap_or_default();
+        (0..self.chains)
+            .map(|_| Lane { values: std::array::from_fn(&mut next_chain), widths, draws: first })
+            .collect()
+    }
+}
+
+/// One chain's share of the arrays.
+pub(crate) struct Lane<'a> {
+    values: PerVariable<&'a mut [f64]>,
+    widths: PerVariable<usize>,
+    draws: usize,
+}
+
+impl Sink for Lane<'_> {
+    fn draws(&self) -> usize {
+        self.draws
+    }
+
+    fn slot(&mut self, variable: Variable) -> &mut [f64] {
+        let width = self.widths[variable as usize];
+        &mut self.values[variable as usize][self.draws * width..][..width]
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.draws += 1;
+        Ok(())
+    }
+}
