@@ -5,6 +5,7 @@
 
 mod error;
 pub mod gaussian;
+pub mod mixing;
 pub mod model;
 mod moves;
 pub mod operator;

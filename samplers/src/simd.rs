@@ -32,6 +32,19 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     );
 }
 
+/// `Σ term(value)`, in an order that vectorises when it is called inside [`vectorised`].
+#[inline(always)]
+pub fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, rest) = values.as_chunks::<16>();
+    let mut sums = [0.0; 16];
+    for block in blocks {
+        for lane in 0..16 {
+            sums[lane] += term(block[lane]);
+        }
+    }
+    sums.iter().sum::<f64>() + rest.iter().map(|&value| term(value)).sum::<f64>()
+}
+
 #[inline(always)]
 pub(crate) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_tail), (b, b_tail)) = (S::as_simd_f64s(a), S::as_simd_f64s(b));
