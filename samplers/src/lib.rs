@@ -4,6 +4,7 @@
 //! Nothing here touches files or a terminal.
 
 mod error;
+mod fourier;
 pub mod gaussian;
 pub mod mixing;
 pub mod model;

@@ -17,23 +17,78 @@ impl Lattice {
         along.chain((0..down).flat_map(move |i| (0..columns).map(move |j| (pixel(i, j), pixel(i + 1, j)))))
     }
 
+    /// The number of increments.
     pub fn count(&self) -> usize {
-        self.rows * self.links(self.columns) + self.links(self.rows) * self.columns
+        self.count_along_rows() + self.links(self.rows) * self.columns
     }
 
+    fn count_along_rows(&self) -> usize {
+        self.rows * self.links(self.columns)
+    }
+
+    /// The number of increments in a row or column of this many pixels.
     fn links(&self, pixels: usize) -> usize {
         if self.periodic && pixels > 1 { pixels } else { pixels.saturating_sub(1) }
     }
 
     pub(super) fn apply(&self, x: &[f64], increments: &mut [f64]) {
-        self.edges().zip(increments).for_each(|((from, to), z)| *z = x[to] - x[from]);
+        let (along, down) = increments.split_at_mut(self.count_along_rows());
+        let links = self.links(self.columns).max(1);
+        for (row, along) in x.chunks_exact(self.columns).zip(along.chunks_exact_mut(links)) {
+            difference(row, 1, along);
+        }
+        difference(x, self.columns, down);
     }
 
     pub(super) fn adjoint(&self, increments: &[f64], x: &mut [f64]) {
         x.fill(0.0);
-        for ((from, to), z) in self.edges().zip(increments) {
-            x[to] += z;
-            x[from] -= z;
+        let (along, down) = increments.split_at(self.count_along_rows());
+        let links = self.links(self.columns).max(1);
+        for (row, along) in x.chunks_exact_mut(self.columns).zip(along.chunks_exact(links)) {
+            add_difference_adjoint(along, 1, row);
+        }
+        add_difference_adjoint(down, self.columns, x);
+    }
+}
+
+/// `z[j] = x[j + lag] − x[j]`, wrapping round if `z` is as long as `x`.
+fn difference(x: &[f64], lag: usize, z: &mut [f64]) {
+    let inner = x.len() - lag;
+    let (inside, wrapped) = z.split_at_mut(inner);
+    for (z, from, to) in [(inside, &x[..inner], &x[lag..]), (wrapped, &x[inner..], &x[..lag])] {
+        z.iter_mut().zip(from).zip(to).for_each(|((z, from), to)| *z = to - from);
+    }
+}
+
+fn add_difference_adjoint(z: &[f64], lag: usize, x: &mut [f64]) {
+    let (inside, wrapped) = z.split_at(x.len() - lag);
+    x.iter_mut().zip(z).for_each(|(x, z)| *x -= z);
+    x[lag..].iter_mut().zip(inside).for_each(|(x, z)| *x += z);
+    x.iter_mut().zip(wrapped).for_each(|(x, z)| *x += z);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn differences_and_their_adjoint_follow_the_edges() {
+        for (rows, columns) in [(1, 1), (1, 4), (4, 1), (2, 2), (3, 5)] {
+            for periodic in [false, true] {
+                let lattice = Lattice { rows, columns, periodic };
+                let x: Vec<f64> = (0..rows * columns).map(|j| (j * j * j % 17) as f64).collect();
+                let mut z = vec![f64::NAN; lattice.count()];
+                lattice.apply(&x, &mut z);
+                assert_eq!(z, lattice.edges().map(|(from, to)| x[to] - x[from]).collect::<Vec<_>>());
+
+                let (mut found, mut expected) = (vec![f64::NAN; x.len()], vec![0.0; x.len()]);
+                lattice.adjoint(&z, &mut found);
+                for ((from, to), z) in lattice.edges().zip(&z) {
+                    expected[to] += z;
+                    expected[from] -= z;
+                }
+                assert_eq!(found, expected);
+            }
         }
     }
 }

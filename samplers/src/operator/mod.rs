@@ -2,6 +2,7 @@
 
 mod banded;
 mod dense;
+mod image;
 mod sparse;
 
 use std::any::Any;
@@ -10,6 +11,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 pub use banded::Banded;
+pub use image::ImageBlur;
 pub use sparse::Sparse;
 
 /// What x is beyond the edges of the data, where a blur still reaches.
