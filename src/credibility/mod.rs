@@ -2,8 +2,11 @@
 
 mod calibration;
 mod check;
+mod envelope;
 mod finding;
 
 pub use calibration::{Calibration, LevelCoverage, RankBand, Ranks, Rate, TruthCoverage};
 pub use check::{Check, GammaComparison, Influence, PlugIn, Residuals, TruthInside};
+pub(crate) use envelope::EnvelopeBuilder;
+pub use envelope::{Band, Envelope};
 pub use finding::{Finding, Outcome, Topic};

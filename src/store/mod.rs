@@ -1,6 +1,7 @@
 //! Where draws are kept: in memory, or as Parquet parts in a run's folder.
 
 mod draws;
+mod export;
 mod memory;
 mod part;
 mod variable;

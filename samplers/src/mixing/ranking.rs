@@ -12,8 +12,11 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    /// Sorts up to 2³² finite values: two radix passes on a coarse key, then comparisons where keys collide.
+    /// Sorts up to 2³² values: two radix passes on a coarse key, then comparisons where keys collide.
+    ///
+    /// If any value is not finite, the ranking is left empty.
     pub fn sort(&mut self, values: &[f64]) {
+        let values = if all_finite(values) { values } else { &[] };
         let count = u32::try_from(values.len()).expect("a variable has fewer than 2³² draws");
         // With 64 keys or more for each draw, few collide.
         let digit_bits = (count.max(1).ilog2() / 2 + 4).min(15);
@@ -107,4 +110,11 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     let rank = 1.0 + (sorted.len() - 1) as f64 * probability;
     let (below, above) = (sorted[rank.floor() as usize - 1], sorted[rank.ceil() as usize - 1]);
     if below == above { below } else { (1.0 - rank.fract()) * below + rank.fract() * above }
+}
+
+pub(super) fn all_finite(values: &[f64]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || values.iter().fold(true, |finite, value| finite & value.is_finite()),
+    )
 }

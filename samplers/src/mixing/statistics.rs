@@ -1,6 +1,7 @@
 use serde::Serialize;
 
 use super::halves::Halves;
+use super::ranking::all_finite;
 use super::scores::Scores;
 use super::{Ranking, quantile};
 use crate::simd::{sum_by, vectorised};
@@ -123,7 +124,7 @@ impl Analyser {
 
     fn rank(&mut self, values: &[f64], chains: usize) -> Option<Units> {
         require_whole_chains(values, chains);
-        self.ranking.sort(if all_finite(values) { values } else { &[] });
+        self.ranking.sort(values);
         let sorted = self.ranking.sorted();
         Units::new(*sorted.first()?, sorted[sorted.len() / 2], *sorted.last()?)
     }
@@ -153,11 +154,4 @@ impl Units {
 
 fn require_whole_chains(values: &[f64], chains: usize) {
     assert!(chains > 0 && values.len().is_multiple_of(chains), "{} draws in {chains} chains", values.len());
-}
-
-fn all_finite(values: &[f64]) -> bool {
-    vectorised(
-        #[inline(always)]
-        || values.iter().fold(true, |finite, value| finite & value.is_finite()),
-    )
 }
