@@ -1,10 +1,12 @@
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use crate::error::require_positive;
 use crate::{Error, Result};
 
 /// What x is before the grid begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Start {
     /// It is 0, so every point has an increment.
     Zero,

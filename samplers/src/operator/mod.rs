@@ -1,8 +1,12 @@
 //! The forward map A, from the unknowns to the data.
 
+mod axis;
 mod banded;
+mod convolution;
 mod dense;
 mod image;
+mod exponential;
+mod kernel;
 mod sparse;
 
 use std::any::Any;
@@ -10,9 +14,19 @@ use std::any::Any;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+pub use axis::Axis;
 pub use banded::Banded;
 pub use image::ImageBlur;
+pub use convolution::Convolution;
+pub use exponential::exponential;
+pub use kernel::{Kernel, Tabulated};
 pub use sparse::Sparse;
+
+/// The most entries that a built operator may store: 1.6 GB of them.
+pub const MAX_ENTRIES: usize = 200_000_000;
+
+/// The most unknowns, padding included.
+pub const MAX_UNKNOWNS: usize = 20_000_000;
 
 /// What x is beyond the edges of the data, where a blur still reaches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

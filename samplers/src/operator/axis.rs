@@ -1,0 +1,76 @@
+use crate::{Error, Result};
+
+/// Positions this close to an even grid, in steps, are even whatever their digits.
+const JITTER: f64 = 1e-3;
+
+/// The strictly rising positions of a signal's points.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    positions: Vec<f64>,
+    step: f64,
+    even: bool,
+}
+
+impl Axis {
+    /// Positions that are even but for the rounding of their printed digits count as even.
+    pub fn new(positions: Vec<f64>) -> Result<Self> {
+        let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else {
+            return Err(Error::Invalid("there are no positions".into()));
+        };
+        if !(last - first).is_finite() || !positions.is_sorted_by(|a, b| a < b) {
+            return Err(Error::Invalid("positions must be finite, distinct and rising".into()));
+        }
+        let step = if positions.len() > 1 { (last - first) / (positions.len() - 1) as f64 } else { 1.0 };
+        let deviations = positions.iter().enumerate().map(|(j, t)| (t - first - j as f64 * step).abs());
+        let deviation = deviations.fold(0.0, f64::max);
+        let even = deviation <= JITTER * step || is_rounding(&positions, deviation, step);
+        Ok(Self { positions, step, even })
+    }
+
+    pub fn positions(&self) -> &[f64] {
+        &self.positions
+    }
+
+    /// The mean step; 1 for a single point.
+    pub fn step(&self) -> f64 {
+        self.step
+    }
+
+    pub fn is_even(&self) -> bool {
+        self.even
+    }
+
+    /// The position of point `k`. Beyond its ends the axis continues in mean steps.
+    pub fn position(&self, k: isize) -> f64 {
+        let nearest = k.clamp(0, self.positions.len() as isize - 1);
+        self.positions[nearest as usize] + (k - nearest) as f64 * self.step
+    }
+
+    /// The fractional index of `position`: the inverse of [`Axis::position`].
+    pub fn locate(&self, position: f64) -> f64 {
+        let guess = ((position - self.positions[0]) / self.step).round();
+        if self.positions.get(guess as usize) == Some(&position) {
+            return guess.max(0.0);
+        }
+        let k = self.positions.partition_point(|&point| point <= position).saturating_sub(1);
+        let step = match self.positions.get(k + 1) {
+            Some(next) if position >= self.positions[k] => next - self.positions[k],
+            _ => self.step,
+        };
+        k as f64 + (position - self.positions[k]) / step
+    }
+}
+
+/// Whether rounding to single precision, or to the decimals printed, explains a `deviation` from even.
+fn is_rounding(positions: &[f64], deviation: f64, step: f64) -> bool {
+    let largest = positions.iter().fold(0.0, |largest: f64, t| largest.max(t.abs()));
+    let single = largest * f64::from(f32::EPSILON);
+    if deviation <= single && single <= step / 3.0 && positions.iter().all(|&t| f64::from(t as f32) == t) {
+        return true;
+    }
+    // A fixed number of significant digits leaves small positions more decimals, so only large ones tell.
+    let decade = 10f64.powf((0.7 * largest).log10().floor());
+    let unit = 10f64.powf(deviation.log10().ceil());
+    let is_multiple = |t: &f64| (t / unit - (t / unit).round()).abs() < 1e-4;
+    unit <= step / 3.0 && positions.iter().filter(|t| t.abs() >= decade).all(is_multiple)
+}

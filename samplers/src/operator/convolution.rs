@@ -1,0 +1,221 @@
+use std::sync::Arc;
+
+use super::{Axis, Banded, Kernel, MAX_ENTRIES, MAX_UNKNOWNS, Operator, Outside, Sparse};
+use crate::error::require_positive;
+use crate::model::Start;
+use crate::{Error, Result};
+
+/// A datum this close to a grid point, in steps, lies on it.
+const ON_GRID: f64 = 1e-6;
+/// Weights at the ends of a row that are below this share of its largest are rounding error.
+const NEGLIGIBLE: f64 = 1e-11;
+
+/// A 1-D blur, seen at any positions.
+///
+/// On an even grid that resolves the kernel, a row is the sampled kernel, normalised to sum to 1. On any other,
+/// x is straight between its points and the kernel is integrated against it exactly.
+pub struct Convolution {
+    /// [`Banded`], or [`Sparse`] if periodic.
+    pub operator: Arc<dyn Operator>,
+    /// The numbers of unknowns added before and after the grid, in mean steps.
+    pub padding: [usize; 2],
+}
+
+impl Convolution {
+    /// The blur of a signal on `grid`, at each of `positions`. A zero `start` has no padding before the grid.
+    pub fn new(kernel: &Kernel, grid: &Axis, positions: &[f64], outside: Outside, start: Start) -> Result<Self> {
+        if let Kernel::Gaussian { width } = kernel {
+            require_positive("the kernel's width", *width)?;
+        }
+        let indices: Vec<f64> = positions.iter().map(|&t| snap(grid.locate(t))).collect();
+        let on_grid = indices.iter().all(|index| index.fract() == 0.0);
+        let resolved = grid.step() <= 1.01 * kernel.resolution();
+        let sampled = grid.is_even() && (resolved || on_grid && !matches!(kernel, Kernel::Measured(_)));
+
+        let overhang = overhang(kernel, grid, positions);
+        let stores_each_row = !(grid.is_even() && on_grid) || outside == Outside::Periodic;
+        check_size(kernel, grid, positions, overhang, stores_each_row)?;
+        let padding = match (outside, start) {
+            (Outside::Unknown, Start::Free) => overhang.map(|points| points as usize),
+            (Outside::Unknown, Start::Zero) => [0, overhang[1] as usize],
+            _ => [0, 0],
+        };
+        let extended = Extended { grid, outside, start, padding };
+        let columns = extended.columns();
+
+        let mut banded = Banded::new(columns);
+        let mut entries = Vec::new();
+        let (mut row, mut folded) = (Row::default(), Vec::new());
+        let mut last_fraction = f64::NAN;
+        for (i, (&position, index)) in positions.iter().zip(indices).enumerate() {
+            // On an even grid a row is relative to the point before its datum, so that equal rows are made once.
+            let (anchor, fraction) = (index.floor() as isize, index - index.floor());
+            if !grid.is_even() {
+                row.integrate(kernel, |k| position - extended.position(anchor + k));
+            } else if fraction != last_fraction && sampled {
+                row.sample(kernel, fraction, grid.step());
+            } else if fraction != last_fraction {
+                row.integrate(kernel, |k| (fraction - k as f64) * grid.step());
+            }
+            last_fraction = fraction;
+
+            let first = anchor + row.first;
+            let terms = (first..).zip(&row.weights).filter_map(|(k, &weight)| Some((extended.column(k)?, weight)));
+            let first_column = first + padding[0] as isize;
+            if outside == Outside::Periodic {
+                entries.extend(terms.map(|(j, weight)| (i, j, weight)));
+            } else if first_column >= 0 && first_column as usize + row.weights.len() <= columns {
+                banded.push_row(first_column, &row.weights);
+            } else {
+                let least = terms.clone().map(|(j, _)| j).min().unwrap_or(first_column.clamp(0, columns as isize) as usize);
+                folded.clear();
+                for (j, weight) in terms {
+                    folded.resize(folded.len().max(j - least + 1), 0.0);
+                    folded[j - least] += weight;
+                }
+                banded.push_row(least as isize, &folded);
+            }
+        }
+        let operator: Arc<dyn Operator> = match outside {
+            Outside::Periodic => Arc::new(Sparse::new(positions.len(), columns, entries)?),
+            _ => Arc::new(banded),
+        };
+        Ok(Self { operator, padding })
+    }
+}
+
+fn snap(index: f64) -> f64 {
+    if (index - index.round()).abs() < ON_GRID { index.round() } else { index }
+}
+
+/// How many steps before and after the grid the data can see.
+fn overhang(kernel: &Kernel, grid: &Axis, positions: &[f64]) -> [f64; 2] {
+    let [least, greatest] = kernel.reach();
+    let first = positions.iter().fold(f64::INFINITY, |first, &t| first.min(t)) - greatest;
+    let last = positions.iter().fold(f64::NEG_INFINITY, |last, &t| last.max(t)) - least;
+    let end = (grid.positions().len() - 1) as f64;
+    [-grid.locate(first), grid.locate(last) - end].map(|steps| snap(steps).ceil().max(0.0))
+}
+
+fn check_size(kernel: &Kernel, grid: &Axis, positions: &[f64], overhang: [f64; 2], each_row: bool) -> Result<()> {
+    let unknowns = grid.positions().len() as f64 + overhang[0] + overhang[1];
+    if unknowns > MAX_UNKNOWNS as f64 {
+        return Err(Error::Invalid(format!(
+            "the data and the kernel reach over {unknowns:.3e} points of the grid, and the limit is \
+             {MAX_UNKNOWNS}: use a coarser grid, or one that lies where the data are"
+        )));
+    }
+    let [least, greatest] = kernel.support();
+    let rows = positions.len() as f64;
+    let entries = if each_row {
+        positions.iter().map(|t| grid.locate(t - least) - grid.locate(t - greatest) + 2.0).sum()
+    } else {
+        // Only the rows at the edges differ.
+        let length = (greatest - least) / grid.step() + 1.0;
+        length * rows.min(length)
+    };
+    if entries > MAX_ENTRIES as f64 {
+        return Err(Error::Invalid(format!(
+            "the blur has {entries:.1e} entries, and the limit is {:.0e}: use a coarser grid or fewer data",
+            MAX_ENTRIES as f64
+        )));
+    }
+    Ok(())
+}
+
+/// One datum's weights on consecutive points, before any are folded back onto the grid.
+#[derive(Default)]
+struct Row {
+    first: isize,
+    weights: Vec<f64>,
+}
+
+impl Row {
+    /// For a datum `fraction` of a step after point 0.
+    fn sample(&mut self, kernel: &Kernel, fraction: f64, step: f64) {
+        let [least, greatest] = kernel.support();
+        self.first = (fraction - greatest / step).ceil() as isize;
+        let points = self.first..=(fraction - least / step).floor() as isize;
+        self.weights.clear();
+        self.weights.extend(points.map(|k| kernel.height((fraction - k as f64) * step)));
+        self.normalise();
+    }
+
+    /// For a datum that lies `offset(k)` after point k.
+    fn integrate(&mut self, kernel: &Kernel, offset: impl Fn(isize) -> f64) {
+        let [least, greatest] = kernel.support();
+        self.first = 0;
+        while offset(self.first) < greatest {
+            self.first -= 1;
+        }
+        while offset(self.first + 1) >= greatest {
+            self.first += 1;
+        }
+        // Integrating by parts, a point's weight is the fall in the kernel's mean cumulative mass from the
+        // interval before it to the one after.
+        self.weights.clear();
+        let (mut here, mut before) = (offset(self.first), 1.0);
+        let mut ramp = kernel.ramp(here);
+        while here > least {
+            let next = offset(self.first + self.weights.len() as isize + 1);
+            let next_ramp = kernel.ramp(next);
+            let after = if next < here { (ramp - next_ramp) / (here - next) } else { before };
+            self.weights.push(before - after);
+            (here, ramp, before) = (next, next_ramp, after);
+        }
+        self.weights.push(before);
+        self.normalise();
+    }
+
+    fn normalise(&mut self) {
+        let floor = NEGLIGIBLE * self.weights.iter().fold(0.0, |largest: f64, weight| largest.max(weight.abs()));
+        let matters = |weight: &f64| weight.abs() > floor;
+        self.weights.truncate(self.weights.iter().rposition(matters).map_or(0, |last| last + 1));
+        let leading = self.weights.iter().position(matters).unwrap_or(0);
+        self.weights.drain(..leading);
+        self.first += leading as isize;
+        let sum: f64 = self.weights.iter().sum();
+        self.weights.iter_mut().for_each(|weight| *weight /= sum);
+    }
+}
+
+/// The grid, continued without end as `outside` says.
+struct Extended<'a> {
+    grid: &'a Axis,
+    outside: Outside,
+    start: Start,
+    padding: [usize; 2],
+}
+
+impl Extended<'_> {
+    fn columns(&self) -> usize {
+        self.padding[0] + self.grid.positions().len() + self.padding[1]
+    }
+
+    /// The unknown that holds x at point `k`, or none where x is zero.
+    fn column(&self, k: isize) -> Option<usize> {
+        let n = self.columns() as isize;
+        let column = match self.outside {
+            Outside::Zero if k < 0 || k >= n => return None,
+            Outside::Unknown if k < 0 && self.start == Start::Zero => return None,
+            // The last of the tail falls on the outermost unknown, so that the row still sums to 1.
+            Outside::Zero | Outside::Unknown => (k + self.padding[0] as isize).clamp(0, n - 1),
+            Outside::Periodic => k.rem_euclid(n),
+            Outside::Reflect => k.rem_euclid(2 * n).min((-1 - k).rem_euclid(2 * n)),
+        };
+        Some(column as usize)
+    }
+
+    fn position(&self, k: isize) -> f64 {
+        let n = self.grid.positions().len() as isize;
+        let (copy, within) = (k.div_euclid(n), k.rem_euclid(n));
+        let shift = (copy * n) as f64 * self.grid.step();
+        match self.outside {
+            Outside::Zero | Outside::Unknown => self.grid.position(k),
+            Outside::Reflect if copy % 2 != 0 => {
+                self.grid.position(0) + (self.grid.position(n - 1) - self.grid.position(n - 1 - within)) + shift
+            }
+            Outside::Periodic | Outside::Reflect => self.grid.position(within) + shift,
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! The problem file, key for key. A key left out is `None`, and gets its default when the problem is built.
+
+use std::path::PathBuf;
+
+use gibbous_samplers::model::Start;
+use gibbous_samplers::operator::Outside;
+use serde::{Deserialize, Serialize};
+
+use crate::data::Column;
+
+/// A problem as its user states it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spec {
+    pub data: DataSpec,
+    pub grid: Option<GridSpec>,
+    pub operator: OperatorSpec,
+    pub noise: NoiseSpec,
+    pub background: Option<BackgroundSpec>,
+    pub prior: PriorSpec,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quantity: Vec<QuantitySpec>,
+}
+
+/// `[data]`: the measurements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DataSpec {
+    pub file: Option<PathBuf>,
+    pub position: Option<Column>,
+    pub value: Option<Column>,
+    /// Each point's standard error. For an image, a file.
+    pub error: Option<Column>,
+    /// The true x of a simulation: a column, or a file.
+    pub truth: Option<Column>,
+    /// Use only the positions between these, ends included.
+    pub range: Option<[f64; 2]>,
+    /// Use only these rows of an image, counted from 0, ends included.
+    pub rows: Option<[usize; 2]>,
+    pub columns: Option<[usize; 2]>,
+    /// An image that is 0 where a pixel is missing.
+    pub mask: Option<PathBuf>,
+    pub position_label: Option<String>,
+    pub value_label: Option<String>,
+}
+
+/// `[grid]`: where x lives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GridSpec {
+    pub between: Option<[f64; 2]>,
+    pub points: Option<usize>,
+    pub spacing: Option<Spacing>,
+    /// Rows and columns, where the unknowns of a matrix are an image.
+    pub shape: Option<[usize; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spacing {
+    Linear,
+    Log,
+}
+
+/// `[operator]`: how the data follow from x.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OperatorSpec {
+    pub kind: Option<OperatorKind>,
+    /// A Gaussian's standard deviation, in units of position.
+    pub width: Option<f64>,
+    pub fwhm: Option<f64>,
+    pub outside: Option<Outside>,
+    /// A kernel, a point spread function or a matrix. Left out, the data's file.
+    pub file: Option<PathBuf>,
+    pub position: Option<Column>,
+    pub value: Option<Column>,
+    pub center: Option<Center>,
+    pub causal: Option<bool>,
+    pub shift: Option<Estimable>,
+    pub baseline: Option<Estimable>,
+    /// The columns of the file that make up a matrix.
+    pub columns: Option<Vec<Column>>,
+    /// A name for each column of a matrix.
+    pub names: Option<Vec<String>>,
+    /// Use each column's powers from 1 to this.
+    pub degree: Option<usize>,
+    /// The instrument response that follows an exponential kernel.
+    pub response: Option<KernelSpec>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum OperatorKind {
+    Identity,
+    Gaussian,
+    Kernel,
+    Matrix,
+    Exponential,
+}
+
+/// The keys of a measured kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KernelSpec {
+    pub file: Option<PathBuf>,
+    pub position: Option<Column>,
+    pub value: Option<Column>,
+    pub center: Option<Center>,
+    /// Drop what lies before the centre.
+    pub causal: Option<bool>,
+    /// A delay, in units of position.
+    pub shift: Option<Estimable>,
+    /// A dark level to subtract.
+    pub baseline: Option<Estimable>,
+}
+
+/// The point of a kernel that stands for no displacement.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = r#"expected a position, [row, column], "middle", "peak" or "centroid""#)]
+pub enum Center {
+    Position(f64),
+    Pixel([usize; 2]),
+    Landmark(Landmark),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Landmark {
+    Middle,
+    Peak,
+    Centroid,
+}
+
+/// A number, or `"auto"` to estimate it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = r#"expected a number or "auto""#)]
+pub enum Estimable {
+    Given(f64),
+    Estimated(Auto),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Auto {
+    Auto,
+}
+
+/// `[noise]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NoiseSpec {
+    pub law: Option<NoiseLaw>,
+    /// The known standard deviation. With errors or counts, the known factor on them.
+    pub sd: Option<f64>,
+    pub degrees_of_freedom: Option<f64>,
+    /// On the variance.
+    pub hyperprior: Option<HyperpriorSpec>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoiseLaw {
+    Gaussian,
+    Student,
+    Counts,
+}
+
+/// `[background]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackgroundSpec {
+    pub kind: BackgroundKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BackgroundKind {
+    None,
+    #[default]
+    Constant,
+    Linear,
+}
+
+/// `[prior]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PriorSpec {
+    pub kind: Option<PriorKind>,
+    pub order: Option<usize>,
+    pub start: Option<Start>,
+    pub nonnegative: Option<bool>,
+    /// The slope is at most about this: two standard deviations.
+    pub slope: Option<f64>,
+    pub variance: Option<f64>,
+    /// What x is drawn towards, in place of zero.
+    pub mean: Option<Mean>,
+    pub hyperprior: Option<HyperpriorSpec>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub region: Vec<RegionSpec>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PriorKind {
+    Local,
+    Shared,
+    Fixed,
+    /// Least squares.
+    None,
+}
+
+/// One number for every unknown, or one for each.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number or a list of numbers")]
+pub enum Mean {
+    All(f64),
+    Each(Vec<f64>),
+}
+
+/// A law for a variance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HyperpriorSpec {
+    pub law: Option<LawKind>,
+    pub shape: Option<f64>,
+    pub scale: Option<ScaleSpec>,
+    /// The greatest variance under a flat law.
+    pub bound: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LawKind {
+    InverseGamma,
+    Gamma,
+    Flat,
+    Horseshoe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a number or { log_uniform = [low, high] }")]
+pub enum ScaleSpec {
+    Known(f64),
+    Learned { log_uniform: [f64; 2] },
+}
+
+/// `[[prior.region]]`: where a fixed prior differs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RegionSpec {
+    pub between: Option<[f64; 2]>,
+    /// In an image, these take the place of `between`.
+    pub rows: Option<[usize; 2]>,
+    pub columns: Option<[usize; 2]>,
+    pub slope: Option<f64>,
+    pub variance: Option<f64>,
+}
+
+/// `[[quantity]]`: a figure derived from x.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QuantitySpec {
+    pub name: Option<String>,
+    pub kind: QuantityKind,
+    pub between: Option<[f64; 2]>,
+    /// In an image, these take the place of `between`.
+    pub rows: Option<[usize; 2]>,
+    pub columns: Option<[usize; 2]>,
+    /// A centroid's weights are x times the position to this power.
+    pub power: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QuantityKind {
+    Integral,
+    Mean,
+    Centroid,
+    LogCentroid,
+}
