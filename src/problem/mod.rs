@@ -1,1 +1,92 @@
+//! From a problem file, a data file or arrays in memory to a [`Model`] and its [`Layout`].
+//!
+//! A [`Spec`] holds the keys and [`Arrays`] the numbers. `docs/problem-file.md` lists the keys.
 
+mod arrays;
+mod build;
+mod forward;
+mod grid;
+mod kernel;
+mod keys;
+mod layout;
+mod measurements;
+mod noise;
+mod parse;
+mod prior;
+mod quantity;
+mod read;
+mod save;
+mod scales;
+pub mod spec;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use gibbous_samplers::model::Model;
+
+pub use arrays::{Arrays, KernelArray};
+pub use layout::{Grid, Labels, Layout};
+pub use quantity::Quantity;
+pub use spec::Spec;
+
+use crate::{Error, Result};
+
+/// A problem ready to solve. Cloning it shares the model.
+#[derive(Clone)]
+pub struct Problem {
+    /// The keys, with defaults filled in.
+    pub spec: Spec,
+    pub model: Arc<Model>,
+    pub layout: Layout,
+    /// The true x on the user's grid, where it is known.
+    pub truth: Option<Vec<f64>>,
+    pub quantities: Vec<Quantity>,
+    /// What was read and what was chosen, as sentences for the user.
+    pub notes: Vec<String>,
+    /// The keys as they were given: other values need defaults of their own.
+    request: Spec,
+    arrays: Arc<Arrays>,
+    forward: Arc<forward::Forward>,
+}
+
+impl Problem {
+    /// Reads a problem file (`.toml`) or a data file. Each override is `KEY=VALUE`, as in `operator.width=0.05`.
+    pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Self> {
+        let path = path.as_ref();
+        Self::new(Spec::load(path, overrides)?, Arrays::default()).map_err(|error| match error {
+            Error::Input(cause) if !cause.starts_with(&*path.to_string_lossy()) => Error::input_at(path, cause),
+            other => other,
+        })
+    }
+
+    /// Builds a problem from arrays. Whatever they lack is read from the files that `spec` names.
+    pub fn new(mut spec: Spec, mut arrays: Arrays) -> Result<Self> {
+        let source = read::complete(&mut spec, &mut arrays)?;
+        build::build(spec, arrays, &source, None)
+    }
+
+    /// The same problem for another signal, with as many values as the first had before any cropping.
+    ///
+    /// Defaults are scaled to the new values. The operator is shared, unless part of it was estimated from them.
+    pub fn with_values(&self, values: &[f64]) -> Result<Self> {
+        keys::same_length("values", values.len(), self.arrays.values.len())?;
+        let arrays = Arrays { values: values.to_vec(), truth: None, ..Arrays::clone(&self.arrays) };
+        let shared = Some(self).filter(|problem| !problem.forward.depends_on_values);
+        build::build(self.request.clone(), arrays, &read::Source::default(), shared)
+    }
+
+    /// The data as the user gave them, in the order of [`Layout::data`], with NaN at each gap.
+    pub fn data(&self) -> Vec<f64> {
+        let mut data = self.model.data.clone();
+        self.layout.restore_data(&mut data);
+        let gaps = data.iter_mut().zip(&self.model.noise.weights).filter(|(_, weight)| **weight == 0.0);
+        gaps.for_each(|(datum, _)| *datum = f64::NAN);
+        data
+    }
+}
+
+impl std::fmt::Debug for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Problem").field("spec", &self.spec).field("notes", &self.notes).finish_non_exhaustive()
+    }
+}

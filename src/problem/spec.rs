@@ -6,7 +6,7 @@ use gibbous_samplers::model::Start;
 use gibbous_samplers::operator::Outside;
 use serde::{Deserialize, Serialize};
 
-use crate::data::Column;
+use crate::data::{Calendar, Column, DateOrder, Decimal};
 
 /// A problem as its user states it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,21 +34,42 @@ pub struct DataSpec {
     /// The true x of a simulation: a column, or a file.
     pub truth: Option<Column>,
     /// Use only the positions between these, ends included.
-    pub range: Option<[f64; 2]>,
+    pub range: Option<[Position; 2]>,
     /// Use only these rows of an image, counted from 0, ends included.
     pub rows: Option<[usize; 2]>,
     pub columns: Option<[usize; 2]>,
     /// An image that is 0 where a pixel is missing.
     pub mask: Option<PathBuf>,
+    pub decimal: Option<Decimal>,
+    pub dates: Option<DateOrder>,
+    /// The first and last line of the file to read, counted from 1.
+    pub lines: Option<[usize; 2]>,
+    /// Says that the positions are dates or times.
+    pub calendar: Option<Calendar>,
     pub position_label: Option<String>,
     pub value_label: Option<String>,
+}
+
+/// A place on the axis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number or a date")]
+pub enum Position {
+    Number(f64),
+    /// In ISO 8601, where the data's positions are dates.
+    Date(String),
+}
+
+impl From<f64> for Position {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
 }
 
 /// `[grid]`: where x lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GridSpec {
-    pub between: Option<[f64; 2]>,
+    pub between: Option<[Position; 2]>,
     pub points: Option<usize>,
     pub spacing: Option<Spacing>,
     /// Rows and columns, where the unknowns of a matrix are an image.
@@ -249,7 +270,7 @@ pub enum ScaleSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RegionSpec {
-    pub between: Option<[f64; 2]>,
+    pub between: Option<[Position; 2]>,
     /// In an image, these take the place of `between`.
     pub rows: Option<[usize; 2]>,
     pub columns: Option<[usize; 2]>,
@@ -263,7 +284,7 @@ pub struct RegionSpec {
 pub struct QuantitySpec {
     pub name: Option<String>,
     pub kind: QuantityKind,
-    pub between: Option<[f64; 2]>,
+    pub between: Option<[Position; 2]>,
     /// In an image, these take the place of `between`.
     pub rows: Option<[usize; 2]>,
     pub columns: Option<[usize; 2]>,

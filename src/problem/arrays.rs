@@ -1,0 +1,44 @@
+use std::sync::Arc;
+
+use gibbous_samplers::operator::Operator;
+
+use crate::data::Image;
+
+/// A problem's numbers, in memory. Each array takes the place of the file or column that would hold it.
+#[derive(Clone, Default)]
+pub struct Arrays {
+    /// The data, in any order of position. NaN marks a gap.
+    pub values: Vec<f64>,
+    /// Rows and columns, if the values are an image, row after row.
+    pub shape: Option<[usize; 2]>,
+    /// Left out: 0, 1, 2, …
+    pub positions: Option<Vec<f64>>,
+    /// Each value's standard error.
+    pub errors: Option<Vec<f64>>,
+    /// The true x: one number for each value, or for each point of the grid.
+    pub truth: Option<Vec<f64>>,
+    /// A measured kernel, or the response of an exponential one.
+    pub kernel: Option<KernelArray>,
+    /// A, as a `DMatrix<f64>`, a sparse matrix or an operator of your own.
+    pub matrix: Option<Arc<dyn Operator>>,
+}
+
+/// A measured blur.
+#[derive(Clone, Debug, PartialEq)]
+pub enum KernelArray {
+    /// Without positions, the values are one step of the data apart.
+    Curve { positions: Option<Vec<f64>>, values: Vec<f64> },
+    /// A point spread function.
+    Image(Image),
+}
+
+impl Arrays {
+    /// A signal, at 0, 1, 2, … unless `positions` are given.
+    pub fn signal(values: Vec<f64>, positions: Option<Vec<f64>>) -> Self {
+        Self { values, positions, ..Self::default() }
+    }
+
+    pub fn image(image: Image) -> Self {
+        Self { values: image.values, shape: Some([image.rows, image.columns]), ..Self::default() }
+    }
+}

@@ -1,0 +1,165 @@
+//! Puts the parts of a problem together.
+
+use std::sync::Arc;
+
+use gibbous_samplers::model::{Increments, Model};
+use gibbous_samplers::operator::Axis;
+use nalgebra::DMatrix;
+
+use super::forward::{Forward, Inputs};
+use super::keys::{finite, refusal};
+use super::measurements::Measurements;
+use super::read::Source;
+use super::scales::Scales;
+use super::spec::{BackgroundKind, Mean, OperatorKind};
+use super::{Arrays, Grid, Labels, Layout, Problem, Spec, noise, prior, quantity};
+use crate::{Error, Result};
+
+/// Builds a problem from complete arrays, with the operator of `shared` if there is one.
+pub(super) fn build(request: Spec, arrays: Arrays, source: &Source, shared: Option<&Problem>) -> Result<Problem> {
+    let (mut spec, mut notes) = (request.clone(), source.notes.clone());
+    let data = Measurements::select(&spec, &arrays, source, &mut notes)?;
+    let weights = noise::weights(&mut spec, &arrays, &data, source, &mut notes)?;
+    let image = match spec.operator.kind {
+        Some(OperatorKind::Matrix) => spec.grid.as_ref().is_some_and(|grid| grid.shape.is_some()),
+        _ => data.shape.is_some(),
+    };
+    prior::choose(&mut spec, image, &mut notes)?;
+    let forward = match shared {
+        Some(other) => {
+            (spec.grid, spec.operator) = (other.spec.grid.clone(), other.spec.operator.clone());
+            other.forward.clone()
+        }
+        None => Arc::new(Forward::new(&mut spec, &Inputs { arrays: &arrays, data: &data, weights: &weights })?),
+    };
+    notes.extend_from_slice(&forward.notes);
+
+    let background = background(&spec, &data)?;
+    let layout = layout(&spec, &data, &forward, background.ncols())?;
+    let values = without_gaps(&data.values, &weights, &layout.explained);
+    let scales = Scales::new(&spec, &layout, &*forward.operator, &values, &weights)?;
+    let model = Model {
+        operator: forward.operator.clone(),
+        data: values,
+        noise: spec.noise.noise(weights, &scales)?,
+        background,
+        increments: forward.increments.clone(),
+        prior: spec.prior.prior(&forward, &layout, &scales)?,
+        nonnegative: spec.prior.nonnegative == Some(true),
+    };
+    model.validate()?;
+    let truth = truth(&arrays, &data, &layout)?;
+    let quantities = quantity::quantities(&mut spec, &layout)?;
+    let (model, arrays) = (Arc::new(model), Arc::new(arrays));
+    Ok(Problem { spec, model, layout, truth, quantities, notes, request, arrays, forward })
+}
+
+/// The model's data. A gap takes the value before it, which keeps it as near the signal's level as any.
+fn without_gaps(values: &[f64], weights: &[f64], explained: &[f64]) -> Vec<f64> {
+    let datum = |i: usize| (weights[i] > 0.0).then(|| values[i] - explained.get(i).unwrap_or(&0.0));
+    let mut last = (0..values.len()).find_map(datum).unwrap_or(0.0);
+    let filled = (0..values.len()).map(|i| {
+        last = datum(i).unwrap_or(last);
+        last
+    });
+    filled.collect()
+}
+
+/// A column of ones, then for a linear background the position from the middle of the data.
+pub(super) fn background(spec: &Spec, data: &Measurements) -> Result<DMatrix<f64>> {
+    let m = data.values.len();
+    match spec.background.as_ref().map_or(BackgroundKind::None, |background| background.kind) {
+        BackgroundKind::None => Ok(DMatrix::zeros(m, 0)),
+        BackgroundKind::Constant => Ok(DMatrix::repeat(m, 1, 1.0)),
+        BackgroundKind::Linear if data.shape.is_some() => Err(refusal("background.kind", "an image's can only be constant")),
+        BackgroundKind::Linear => {
+            let middle = 0.5 * (data.positions[0] + data.positions[m - 1]);
+            Ok(DMatrix::from_fn(m, 2, |i, term| if term == 0 { 1.0 } else { data.positions[i] - middle }))
+        }
+    }
+}
+
+fn layout(spec: &Spec, data: &Measurements, forward: &Forward, background_terms: usize) -> Result<Layout> {
+    let position = spec.data.position_label.clone().unwrap_or_else(|| "position".into());
+    let value = spec.data.value_label.clone().unwrap_or_else(|| "value".into());
+    let regression = matches!(forward.grid, Grid::Named { .. });
+    let direct = !matches!(spec.operator.kind, Some(OperatorKind::Matrix | OperatorKind::Exponential));
+    let (grid, x) = match spec.operator.kind {
+        Some(OperatorKind::Exponential) if spec.data.position_label.is_some() => (format!("lifetime ({position})"), "amplitude".into()),
+        Some(OperatorKind::Exponential) => ("lifetime".into(), "amplitude".into()),
+        _ if direct => (position.clone(), value.clone()),
+        _ if regression => ("coefficient".into(), "estimate".into()),
+        _ => ("position".into(), "x".into()),
+    };
+
+    let mut ending = vec![None; forward.increments.unknowns()];
+    let along_rows = match &forward.increments {
+        Increments::Lattice(lattice) => lattice.rows * (lattice.columns - usize::from(!lattice.periodic || lattice.columns == 1)),
+        Increments::Line(line) => line.count(),
+    };
+    prior::increment_ends(&forward.increments).take(along_rows).enumerate().for_each(|(e, end)| ending[end] = Some(e));
+
+    let level = if regression { "intercept" } else { "background" };
+    let (prior_mean, explained) = prior_mean(spec, forward)?;
+    Ok(Layout {
+        grid: forward.grid.clone(),
+        data: data.grid(),
+        labels: Labels { position, value, grid, x },
+        logarithmic: spec.logarithmic(),
+        direct,
+        calendar: spec.data.calendar.filter(|_| direct),
+        visible: forward.visible.clone(),
+        increments: forward.visible.iter().map(|&k| ending[k]).collect(),
+        background: [level, "background_slope"].into_iter().take(background_terms).map(String::from).collect(),
+        prior_mean,
+        explained,
+    })
+}
+
+/// The prior's mean on the user's grid, and the data that it would give.
+fn prior_mean(spec: &Spec, forward: &Forward) -> Result<(Vec<f64>, Vec<f64>)> {
+    let n = forward.visible.len();
+    let mean = match &spec.prior.mean {
+        None => return Ok(Default::default()),
+        Some(_) if spec.prior.nonnegative == Some(true) => {
+            return Err(refusal("prior.mean", "it cannot be combined with prior.nonnegative; remove one"));
+        }
+        Some(Mean::All(mean)) => vec![*mean; n],
+        Some(Mean::Each(mean)) if mean.len() == n => mean.clone(),
+        Some(Mean::Each(mean)) => return Err(refusal("prior.mean", format!("expected 1 or {n} numbers, not {}", mean.len()))),
+    };
+    mean.iter().try_for_each(|&mean| finite("prior.mean", mean).map(drop))?;
+    // Padding takes the mean of the next visible point.
+    let nearest = |k: usize| mean[forward.visible.partition_point(|&visible| visible < k).min(n - 1)];
+    let padded: Vec<_> = (0..forward.operator.columns()).map(nearest).collect();
+    let mut explained = vec![0.0; forward.operator.rows()];
+    forward.operator.apply(&padded, &mut explained);
+    Ok((mean, explained))
+}
+
+/// The truth on the user's grid. One given beside the data is interpolated, if the grid is another.
+fn truth(arrays: &Arrays, data: &Measurements, layout: &Layout) -> Result<Option<Vec<f64>>> {
+    let Some(given) = &arrays.truth else { return Ok(None) };
+    let beside_data = layout.direct && given.len() == arrays.values.len();
+    let truth = match &layout.grid {
+        Grid::Line { positions } if beside_data => {
+            let mut known: Vec<_> = data.positions.iter().copied().zip(data.pick(given)).collect();
+            known.dedup_by_key(|(position, _)| *position);
+            let (places, values): (Vec<_>, Vec<_>) = known.into_iter().unzip();
+            let (axis, last) = (Axis::new(places)?, values.len() - 1);
+            let at = |&position: &f64| {
+                let index = axis.locate(position).clamp(0.0, last as f64);
+                let before = values[index as usize];
+                before + index.fract() * (values[index.ceil() as usize] - before)
+            };
+            positions.iter().map(at).collect()
+        }
+        _ if beside_data => data.pick(given),
+        grid if given.len() == grid.points() => given.clone(),
+        grid => return Err(refusal("data.truth", format!("there are {} values for {} unknowns", given.len(), grid.points()))),
+    };
+    if truth.iter().any(|value| !value.is_finite()) {
+        return Err(Error::Input("data.truth: the truth cannot have gaps".into()));
+    }
+    Ok(Some(truth))
+}

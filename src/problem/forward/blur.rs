@@ -1,0 +1,79 @@
+//! A signal seen directly, or through a Gaussian or measured blur.
+
+use gibbous_samplers::model::Start;
+use gibbous_samplers::operator::{Convolution, Kernel};
+
+use super::{Forward, Inputs};
+use crate::Result;
+use crate::problem::Spec;
+use crate::problem::grid::{Usual, distinct};
+use crate::problem::kernel::{Role, measured};
+use crate::problem::keys::{positive, refusal};
+use crate::problem::spec::{OperatorKind, OperatorSpec, Spacing};
+
+/// A Gaussian's full width at half maximum, in standard deviations: √(8 ln 2).
+const FWHM: f64 = 2.354_820_045_030_949_3;
+
+pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
+    let mut notes = Vec::new();
+    let sampled = distinct(&inputs.data.positions)?;
+    let count = sampled.positions().len();
+    let span = [sampled.position(0), sampled.position(count as isize - 1)];
+    let grid = match &mut spec.grid {
+        Some(grid) => grid.axis(Usual { between: span, points: count, spacing: Spacing::Linear }, spec.data.calendar)?,
+        None => sampled.clone(),
+    };
+    let ends = [grid.position(0), grid.position(grid.positions().len() as isize - 1)];
+    let extent = ends[1] - ends[0] + grid.step();
+    if span[0] < ends[0] - 10.0 * extent || span[1] > ends[1] + 10.0 * extent {
+        let cause = format!("the data, {} to {}, reach far beyond it; widen it, or set data.range", span[0], span[1]);
+        return Err(refusal("grid.between", cause));
+    }
+    if count < inputs.data.positions.len() {
+        notes.push(format!("The data lie at {count} distinct positions; repeats are separate measurements."));
+    }
+
+    let kernel = match spec.operator.kind {
+        Some(OperatorKind::Gaussian) => Kernel::Gaussian { width: spec.operator.gaussian_width(extent)? },
+        Some(OperatorKind::Kernel) => {
+            let mut keys = spec.operator.kernel_keys();
+            let curve = measured(&mut keys, inputs.arrays, sampled.step(), Role::Blur, &mut notes)?;
+            let kernel = Kernel::Measured(curve.delayed(curve.given_shift()?)?);
+            spec.operator.set_kernel_keys(keys);
+            let [least, greatest] = kernel.reach();
+            if least.abs().max(greatest.abs()) > 20.0 * extent {
+                let cause = format!(
+                    "the kernel reaches from {least} to {greatest} about its centre, but the signal is only {extent} \
+                     long; check operator.center, and that both files use the same unit of position"
+                );
+                return Err(refusal("operator", cause));
+            }
+            kernel
+        }
+        _ => Kernel::Identity,
+    };
+    let outside = *spec.operator.outside.get_or_insert_default();
+    // Least squares would have nothing to say about padding, and at order 0 there is no start.
+    let start = spec.prior.differences().filter(|(order, _)| *order > 0).map_or(Start::Free, |(_, start)| start);
+    let Convolution { operator, padding } = Convolution::new(&kernel, &grid, &inputs.data.positions, outside, start)?;
+    Ok(Forward { notes, ..Forward::line(spec, operator, &grid, padding)? })
+}
+
+impl OperatorSpec {
+    /// The Gaussian's standard deviation, which must be less than the `extent` of what it blurs.
+    pub(super) fn gaussian_width(&self, extent: f64) -> Result<f64> {
+        let (key, width) = match (self.width, self.fwhm) {
+            (Some(width), None) => ("operator.width", positive("operator.width", width)?),
+            (None, Some(fwhm)) => ("operator.fwhm", positive("operator.fwhm", fwhm)? / FWHM),
+            _ => return Err(refusal("operator", "a Gaussian takes one of `width` and `fwhm`")),
+        };
+        if width > extent {
+            let cause = format!(
+                "a blur with sd {width} is wider than the whole signal ({extent}), so nothing can be recovered; \
+                 widths are in units of position"
+            );
+            return Err(refusal(key, cause));
+        }
+        Ok(width)
+    }
+}

@@ -1,0 +1,128 @@
+//! The operator, with the grid and the increments that go with it.
+
+mod blur;
+mod decay;
+mod matrix;
+
+use std::sync::Arc;
+
+use gibbous_samplers::model::{Increments, Lattice, Line, Start};
+use gibbous_samplers::operator::{Axis, Operator};
+
+use super::keys::{given, refusal, unused};
+use super::measurements::Measurements;
+use super::spec::{OperatorKind, OperatorSpec, PriorKind, PriorSpec, Spacing};
+use super::{Arrays, Grid, Spec};
+use crate::Result;
+
+/// The part of a problem that signals measured alike can share.
+pub(super) struct Forward {
+    pub operator: Arc<dyn Operator>,
+    pub increments: Increments,
+    pub grid: Grid,
+    pub visible: Vec<usize>,
+    /// The mean step that a slope is measured over; on a logarithmic grid, in the logarithm.
+    pub step: f64,
+    /// Whether any of it was estimated from the data's values.
+    pub depends_on_values: bool,
+    pub notes: Vec<String>,
+}
+
+/// What an operator is built from.
+pub(super) struct Inputs<'a> {
+    pub arrays: &'a Arrays,
+    pub data: &'a Measurements,
+    pub weights: &'a [f64],
+}
+
+impl Forward {
+    pub fn new(spec: &mut Spec, inputs: &Inputs) -> Result<Self> {
+        match spec.operator.kind {
+            Some(OperatorKind::Matrix) => matrix::forward(spec, inputs),
+            Some(OperatorKind::Exponential) => decay::forward(spec, inputs),
+            _ => blur::forward(spec, inputs),
+        }
+    }
+
+    /// For a signal on `axis`, with this many more unknowns before and after it.
+    fn line(spec: &Spec, operator: Arc<dyn Operator>, axis: &Axis, [before, after]: [usize; 2]) -> Result<Self> {
+        let (positions, n) = (axis.positions(), axis.positions().len());
+        let logarithmic = spec.logarithmic();
+        let increments = match spec.prior.differences() {
+            None => Line::flat(before + n + after),
+            Some((order, start)) if logarithmic || axis.is_even() => Line::new(before + n + after, order, start)?,
+            Some((order, start)) => {
+                let padded: Vec<_> = (-(before as isize)..(n + after) as isize).map(|k| axis.position(k)).collect();
+                Line::uneven(&padded, order, start)?
+            }
+        };
+        Ok(Self {
+            operator,
+            increments: Increments::Line(increments),
+            grid: Grid::Line { positions: positions.to_vec() },
+            visible: (before..before + n).collect(),
+            step: if logarithmic { (positions[1] / positions[0]).ln() } else { axis.step() },
+            depends_on_values: false,
+            notes: Vec::new(),
+        })
+    }
+
+    /// For an image of `shape`, which lies at `origin` among the unknowns of `lattice`.
+    fn image(spec: &Spec, operator: Arc<dyn Operator>, lattice: Lattice, shape: [usize; 2], origin: [usize; 2]) -> Result<Self> {
+        let [rows, columns] = shape;
+        let row = |i: usize| (0..columns).map(move |j| (origin[0] + i) * lattice.columns + origin[1] + j);
+        let visible = (0..rows).flat_map(row).collect();
+        let increments = match spec.prior.differences() {
+            None => Increments::Line(Line::flat(operator.columns())),
+            Some((0, start)) => Increments::Line(Line::new(operator.columns(), 0, start)?),
+            Some(_) => Increments::Lattice(lattice),
+        };
+        let grid = Grid::Image { rows, columns };
+        Ok(Self { operator, increments, grid, visible, step: 1.0, depends_on_values: false, notes: Vec::new() })
+    }
+}
+
+impl Spec {
+    pub(super) fn logarithmic(&self) -> bool {
+        self.grid.as_ref().is_some_and(|grid| grid.spacing == Some(Spacing::Log))
+    }
+}
+
+impl PriorSpec {
+    /// The order and start of the increments; none for least squares.
+    fn differences(&self) -> Option<(usize, Start)> {
+        self.order.zip(self.start).filter(|_| self.kind != Some(PriorKind::None))
+    }
+}
+
+impl OperatorSpec {
+    /// Settles the kind, from the other keys if need be, and refuses keys that belong to another.
+    pub(super) fn choose(&mut self, arrays: &Arrays) -> Result<OperatorKind> {
+        let kind = match self.kind {
+            Some(kind) => kind,
+            None if self.width.or(self.fwhm).is_some() => OperatorKind::Gaussian,
+            None if self.response.is_some() => OperatorKind::Exponential,
+            None if arrays.matrix.is_some() || self.columns.is_some() => OperatorKind::Matrix,
+            None if arrays.kernel.is_some() || self.value.is_some() => OperatorKind::Kernel,
+            None if self.file.is_some() => {
+                return Err(refusal("operator.kind", r#"say whether operator.file is a "kernel" or a "matrix""#));
+            }
+            None => OperatorKind::Identity,
+        };
+        self.kind = Some(kind);
+        let what = format!("the {} operator", format!("{kind:?}").to_lowercase());
+        let only = |kinds: &[OperatorKind], keys: &[(&str, bool)]| {
+            if kinds.contains(&kind) { Ok(()) } else { unused("operator", keys, &what) }
+        };
+        use OperatorKind::{Exponential, Gaussian, Identity, Kernel, Matrix};
+        only(&[Gaussian], given!(self, width, fwhm))?;
+        only(&[Identity, Gaussian, Kernel], given!(self, outside))?;
+        only(&[Kernel, Matrix], given!(self, file))?;
+        only(&[Kernel], given!(self, position, value, center, causal, shift, baseline))?;
+        only(&[Matrix], given!(self, columns, names, degree))?;
+        only(&[Exponential], given!(self, response))?;
+        only(&[Kernel, Exponential], given!(arrays, kernel))?;
+        only(&[Matrix], given!(arrays, matrix))?;
+        Ok(kind)
+    }
+}

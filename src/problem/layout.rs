@@ -1,0 +1,86 @@
+use crate::data::Calendar;
+
+/// How the model's unknowns and data map to what the user sees.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    /// Where the user's x lives.
+    pub grid: Grid,
+    /// Where the model's data lie: a line or an image. Positions may repeat, and a matrix's may be in any order.
+    pub data: Grid,
+    pub labels: Labels,
+    /// Whether the grid is even in the logarithm of position.
+    pub logarithmic: bool,
+    /// Whether the data are a blur of x, so that the two share their axes.
+    pub direct: bool,
+    /// How to print the grid's positions, if they are dates.
+    pub calendar: Option<Calendar>,
+    /// The model's index of each of the user's x. Any other unknown is padding.
+    pub visible: Vec<usize>,
+    /// The increment that ends at each of the user's x; in an image, the one from its left.
+    pub increments: Vec<Option<usize>>,
+    /// The name of each background term.
+    pub background: Vec<String>,
+    /// The prior's mean on the user's grid; empty if it is zero. The model's unknown is x less this.
+    pub(super) prior_mean: Vec<f64>,
+    /// The data that the prior's mean explains, and that the model's therefore lack.
+    pub(super) explained: Vec<f64>,
+}
+
+/// The points of a signal.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Grid {
+    Line { positions: Vec<f64> },
+    /// Row after row.
+    Image { rows: usize, columns: usize },
+    /// The coefficients of a regression.
+    Named { names: Vec<String> },
+}
+
+/// Titles for axes. They are the user's text, and need escaping.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Labels {
+    /// Of the data's positions.
+    pub position: String,
+    /// Of the data.
+    pub value: String,
+    /// Of the grid's positions.
+    pub grid: String,
+    pub x: String,
+}
+
+impl Grid {
+    /// The number of points.
+    pub fn points(&self) -> usize {
+        match self {
+            Self::Line { positions } => positions.len(),
+            Self::Image { rows, columns } => rows * columns,
+            Self::Named { names } => names.len(),
+        }
+    }
+
+    pub fn positions(&self) -> Option<&[f64]> {
+        match self {
+            Self::Line { positions } => Some(positions),
+            _ => None,
+        }
+    }
+}
+
+impl Layout {
+    /// The user's x, from the model's: padding dropped, and any prior mean added.
+    pub fn user_x<'a>(&'a self, model_x: &'a [f64]) -> impl ExactSizeIterator<Item = f64> + 'a {
+        self.visible.iter().enumerate().map(|(j, &k)| self.prior_mean.get(j).map_or(model_x[k], |mean| mean + model_x[k]))
+    }
+
+    /// The inverse of [`Self::user_x`]. It leaves the padding as it is.
+    pub fn set_model_x(&self, user_x: &[f64], model_x: &mut [f64]) {
+        for (j, (&k, x)) in self.visible.iter().zip(user_x).enumerate() {
+            model_x[k] = x - self.prior_mean.get(j).unwrap_or(&0.0);
+        }
+    }
+
+    /// Turns the model's data, or its prediction of them, into the user's. They differ only under a prior mean.
+    pub fn restore_data(&self, data: &mut [f64]) {
+        data.iter_mut().zip(&self.explained).for_each(|(datum, explained)| *datum += explained);
+    }
+}

@@ -1,0 +1,133 @@
+//! Each datum's weight, and what is known of the noise's level.
+
+use gibbous_samplers::model::{Noise, NoiseVariance};
+
+use super::keys::{given, positive, refusal, same_length, squared, unused};
+use super::measurements::{EXTREME, Measurements};
+use super::read::Source;
+use super::scales::Scales;
+use super::spec::{HyperpriorSpec, LawKind, NoiseLaw, NoiseSpec, OperatorKind, ScaleSpec};
+use super::{Arrays, Spec};
+use crate::{Error, Result};
+
+/// The usual robust choice: tails heavy enough for outliers, with a finite variance.
+const DEGREES_OF_FREEDOM: f64 = 4.0;
+/// A count's variance is the mean of enough neighbours to hold this many, which fixes it to 10%.
+const POOLED_COUNTS: f64 = 100.0;
+
+/// Relative precisions, with 0 at each gap.
+pub(super) fn weights(
+    spec: &mut Spec,
+    arrays: &Arrays,
+    data: &Measurements,
+    source: &Source,
+    notes: &mut Vec<String>,
+) -> Result<Vec<f64>> {
+    let fault = |i: usize, cause: String| Error::Input(format!("{}: {cause}", source.place(data.rows[i])));
+    let mut weights: Vec<f64> = data.values.iter().map(|value| f64::from(!value.is_nan())).collect();
+    if *spec.noise.law.get_or_insert(NoiseLaw::Gaussian) == NoiseLaw::Counts {
+        unused("data", &[("error", arrays.errors.is_some())], "counts, whose errors follow from their size")?;
+        if let Some(i) = data.values.iter().position(|&count| count < 0.0) {
+            let count = data.values[i];
+            return Err(fault(i, format!("a count cannot be {count}; give the raw counts, or another noise.law")));
+        }
+        if spec.operator.kind == Some(OperatorKind::Exponential) {
+            drop_dead_channels(&data.values, &mut weights, notes);
+        }
+        weigh_counts(&data.values, data.shape.unwrap_or([1, weights.len()]), &mut weights);
+    } else if let Some(errors) = &arrays.errors {
+        same_length("errors", errors.len(), arrays.values.len())?;
+        for (i, (weight, error)) in weights.iter_mut().zip(data.pick(errors)).enumerate() {
+            if *weight == 0.0 || error.is_nan() {
+                *weight = 0.0;
+            } else if (1.0 / EXTREME..EXTREME).contains(&error) {
+                *weight = error.powi(-2);
+            } else {
+                let advice = "correct it, write NaN for a gap, or leave it out with data.range";
+                return Err(fault(i, format!("a standard error must be positive and finite, not {error:e}; {advice}")));
+            }
+        }
+    }
+    match weights.iter().filter(|&&weight| weight == 0.0).count() {
+        0 => {}
+        gaps if gaps == weights.len() => return Err(Error::Input("there are no data: every value is a gap".into())),
+        gaps => notes.push(format!("{gaps} of the {} values are gaps, which the posterior fills.", weights.len())),
+    }
+    Ok(weights)
+}
+
+/// A photon counter records nothing outside its window. Zeros that begin too abruptly for chance are not data.
+fn drop_dead_channels(counts: &[f64], weights: &mut [f64], notes: &mut Vec<String>) {
+    const RUN: usize = 8;
+    fn dead<'a>(counts: impl Iterator<Item = &'a f64> + Clone) -> usize {
+        let zeros = counts.clone().take_while(|&&count| count == 0.0).count();
+        let beside: f64 = counts.skip(zeros).take(RUN).sum();
+        if zeros >= RUN && beside >= 2.0 * RUN as f64 { zeros } else { 0 }
+    }
+    let (leading, trailing) = (dead(counts.iter()), dead(counts.iter().rev()));
+    weights[..leading].fill(0.0);
+    weights[counts.len() - trailing..].fill(0.0);
+    if leading + trailing > 0 {
+        notes.push(format!("The first {leading} and last {trailing} channels hold no counts, and are taken as unrecorded."));
+    }
+}
+
+/// Divides each weight by its expected count. Taking the count itself for that would favour those that fell low
+/// by chance, and bias a faint signal down by a whole count.
+fn weigh_counts(counts: &[f64], [rows, columns]: [usize; 2], weights: &mut [f64]) {
+    // The counts and the number of data above and to the left of each corner.
+    let mut sums = vec![[0.0; 2]; (rows + 1) * (columns + 1)];
+    let corner = |i: usize, j: usize| i * (columns + 1) + j;
+    for (k, (&count, &weight)) in counts.iter().zip(&*weights).enumerate() {
+        let (i, j) = (k / columns, k % columns);
+        let own = if weight > 0.0 { [count, 1.0] } else { [0.0; 2] };
+        sums[corner(i + 1, j + 1)] =
+            [0, 1].map(|c| own[c] + sums[corner(i + 1, j)][c] + (sums[corner(i, j + 1)][c] - sums[corner(i, j)][c]));
+    }
+    for (k, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        let (i, j) = (k / columns, k % columns);
+        let pooled = |radius: usize| {
+            let (top, bottom) = (i.saturating_sub(radius), rows.min(i + radius + 1));
+            let (left, right) = (j.saturating_sub(radius), columns.min(j + radius + 1));
+            let strip = |row: usize, c: usize| sums[corner(row, right)][c] - sums[corner(row, left)][c];
+            [0, 1].map(|c| strip(bottom, c) - strip(top, c))
+        };
+        let mut radius = 0;
+        while pooled(radius)[0] < POOLED_COUNTS && radius < rows.max(columns) {
+            radius += 1 + radius / 2;
+        }
+        let [total, size] = pooled(radius);
+        // An isolated peak is no chance excess over its neighbours.
+        *weight = 1.0 / (total.max(1.0) / size).max(counts[k] - 3.0 * counts[k].sqrt());
+    }
+}
+
+impl NoiseSpec {
+    pub(super) fn noise(&mut self, weights: Vec<f64>, scales: &Scales) -> Result<Noise> {
+        let degrees_of_freedom = if self.law == Some(NoiseLaw::Student) {
+            Some(positive("noise.degrees_of_freedom", *self.degrees_of_freedom.get_or_insert(DEGREES_OF_FREEDOM))?)
+        } else {
+            unused("noise", given!(self, degrees_of_freedom), r#"any noise.law but "student""#)?;
+            None
+        };
+        let variance = if let Some(sd) = self.sd {
+            unused("noise", given!(self, hyperprior), "noise whose sd is given")?;
+            NoiseVariance::Known(squared("noise.sd", sd)?)
+        } else {
+            learned(self.hyperprior.get_or_insert_default(), scales)?
+        };
+        Ok(Noise { variance, weights, degrees_of_freedom })
+    }
+}
+
+fn learned(hyperprior: &mut HyperpriorSpec, scales: &Scales) -> Result<NoiseVariance> {
+    unused("noise.hyperprior", given!(hyperprior, bound), "the noise")?;
+    if *hyperprior.law.get_or_insert(LawKind::InverseGamma) != LawKind::InverseGamma {
+        return Err(refusal("noise.hyperprior.law", r#"the noise's variance takes only "inverse-gamma""#));
+    }
+    let shape = positive("noise.hyperprior.shape", *hyperprior.shape.get_or_insert(scales.noise_shape))?;
+    match *hyperprior.scale.get_or_insert(ScaleSpec::Known(shape * scales.least_noise.powi(2))) {
+        ScaleSpec::Known(scale) => Ok(NoiseVariance::InverseGamma { shape, scale: positive("noise.hyperprior.scale", scale)? }),
+        ScaleSpec::Learned { .. } => Err(refusal("noise.hyperprior.scale", "expected a number; it cannot be learned")),
+    }
+}

@@ -1,0 +1,157 @@
+//! The prior: its defaults, its hyperprior, and the variances of a fixed one.
+
+use gibbous_samplers::model::{Hyperprior, Increments, Law, Prior, Scale, Start};
+
+use super::forward::Forward;
+use super::grid::Selection;
+use super::keys::{given, positive, refusal, squared, unused};
+use super::scales::Scales;
+use super::spec::{BackgroundKind, HyperpriorSpec, LawKind, OperatorKind, PriorKind, PriorSpec, ScaleSpec};
+use super::{Layout, Spec};
+use crate::{Error, Result};
+
+/// The inverse-gamma shape of a signal's default prior. At ½ the increments are Cauchy.
+const LOCAL_SHAPE: f64 = 0.5;
+
+/// Settles the kind, order and start, on which the grid's padding depends.
+pub(super) fn choose(spec: &mut Spec, image: bool, notes: &mut Vec<String>) -> Result<()> {
+    let prior = &mut spec.prior;
+    let nonnegative = *prior.nonnegative.get_or_insert(false);
+    let fixed = prior.slope.is_some() || prior.variance.is_some() || !prior.region.is_empty();
+    let law = prior.hyperprior.as_ref().and_then(|hyperprior| hyperprior.law);
+    // A local prior mixes badly under the constraint, and a smooth one does best at order 2.
+    let smooth = nonnegative && prior.kind.is_none() && !fixed;
+    let kind = *prior.kind.get_or_insert(match law {
+        _ if fixed => PriorKind::Fixed,
+        Some(LawKind::Flat) => PriorKind::Shared,
+        _ if smooth => PriorKind::Shared,
+        _ => PriorKind::Local,
+    });
+    if kind != PriorKind::Fixed {
+        let keys = [("slope", prior.slope.is_some()), ("variance", prior.variance.is_some()), ("region", fixed)];
+        unused("prior", &keys, r#"any prior.kind but "fixed""#)?;
+    }
+    if matches!(kind, PriorKind::Fixed | PriorKind::None) {
+        unused("prior", given!(prior, hyperprior), "a prior with no variance to learn")?;
+    }
+    if spec.operator.kind == Some(OperatorKind::Exponential) && !nonnegative {
+        notes.push("Amplitudes may be negative. If they cannot be, set prior.nonnegative = true.".into());
+    }
+    if kind == PriorKind::None {
+        return unused("prior", given!(prior, mean), "least squares");
+    }
+    let order = *prior.order.get_or_insert(match () {
+        () if spec.operator.names.is_some() && prior.slope.is_none() => 0,
+        () if smooth && !image => 2,
+        () => 1,
+    });
+    if order > 2 || image && order > 1 {
+        let allowed = if image { "0 or 1 for an image" } else { "0, 1 or 2" };
+        return Err(refusal("prior.order", format!("expected {allowed}, not {order}")));
+    }
+    if image && order == 1 && prior.start == Some(Start::Zero) {
+        return Err(refusal("prior.start", r#"an image has no start; for a dark surround set operator.outside = "zero""#));
+    }
+
+    // A blur passes a constant through, so the data cannot tell a background from the level of x.
+    let blur = !matches!(spec.operator.kind, Some(OperatorKind::Matrix | OperatorKind::Exponential));
+    let background = spec.background.as_ref().is_some_and(|background| background.kind != BackgroundKind::None);
+    if blur && background && order > 0 {
+        if image || prior.start == Some(Start::Free) {
+            let way_out = if image { "prior.order = 0" } else { r#"prior.start = "zero" or prior.order = 0"# };
+            return Err(refusal("background", format!("the data cannot tell it from the free level of x; remove it, or set {way_out}")));
+        }
+        if prior.start.replace(Start::Zero).is_none() {
+            notes.push("x starts from 0, since the data cannot tell its level from the background.".into());
+        }
+    }
+    prior.start.get_or_insert(Start::Free);
+    Ok(())
+}
+
+impl PriorSpec {
+    pub(super) fn prior(&mut self, forward: &Forward, layout: &Layout, scales: &Scales) -> Result<Prior> {
+        if self.kind != Some(PriorKind::None) && forward.increments.count() == 0 {
+            let points = forward.increments.unknowns();
+            return Err(Error::Input(format!("{points} points are too few to have an increment; lower prior.order")));
+        }
+        let lattice = matches!(forward.increments, Increments::Lattice(_));
+        let mut hyperprior = |law, shape| self.hyperprior.get_or_insert_default().hyperprior(law, shape, scales);
+        match self.kind {
+            Some(PriorKind::None) => Ok(Prior::Fixed(Vec::new())),
+            Some(PriorKind::Fixed) => self.variances(forward, layout).map(Prior::Fixed),
+            Some(PriorKind::Shared) => hyperprior(LawKind::InverseGamma, 1.0).map(Prior::Shared),
+            // Chains with heavier tails than Laplace's seldom converge on an image.
+            _ => match hyperprior(if lattice { LawKind::Gamma } else { LawKind::InverseGamma }, LOCAL_SHAPE)? {
+                Hyperprior { law: Law::Flat { .. }, .. } => {
+                    Err(refusal("prior.hyperprior.law", r#"a flat law is improper for a local prior; set prior.kind = "shared""#))
+                }
+                hyperprior => Ok(Prior::Local(hyperprior)),
+            },
+        }
+    }
+
+    fn variances(&self, forward: &Forward, layout: &Layout) -> Result<Vec<f64>> {
+        let variance = |section: &str, slope: Option<f64>, variance: Option<f64>| match (slope, variance) {
+            (None, Some(variance)) => positive(&format!("{section}.variance"), variance),
+            (Some(slope), None) if self.order == Some(1) => {
+                let key = format!("{section}.slope");
+                squared(&key, 0.5 * positive(&key, slope)? * forward.step)
+            }
+            (Some(_), None) => Err(refusal(&format!("{section}.slope"), "it needs prior.order = 1; give a variance")),
+            _ => Err(refusal(section, "a fixed prior takes one of `slope` and `variance`")),
+        };
+        let mut theta = vec![variance("prior", self.slope, self.variance)?; forward.increments.count()];
+        for region in &self.region {
+            let variance = variance("prior.region", region.slope, region.variance)?;
+            let selection = Selection { between: region.between.as_ref(), rows: region.rows, columns: region.columns };
+            if selection.between.is_none() && selection.rows.or(selection.columns).is_none() {
+                return Err(refusal("prior.region", "say where it is, with `between`, or in an image `rows` and `columns`"));
+            }
+            let mut inside = vec![false; forward.increments.unknowns()];
+            selection.points("prior.region", layout)?.into_iter().for_each(|j| inside[layout.visible[j]] = true);
+            for (theta, _) in theta.iter_mut().zip(increment_ends(&forward.increments)).filter(|(_, end)| inside[*end]) {
+                *theta = variance;
+            }
+        }
+        Ok(theta)
+    }
+}
+
+/// The unknown at which each increment ends.
+pub(super) fn increment_ends(increments: &Increments) -> Box<dyn Iterator<Item = usize> + '_> {
+    match increments {
+        Increments::Line(line) => Box::new(line.free()..line.unknowns()),
+        Increments::Lattice(lattice) => Box::new(lattice.edges().map(|(_, to)| to)),
+    }
+}
+
+impl HyperpriorSpec {
+    fn hyperprior(&mut self, usual: LawKind, inverse_gamma_shape: f64, scales: &Scales) -> Result<Hyperprior> {
+        const SECTION: &str = "prior.hyperprior";
+        let kind = *self.law.get_or_insert(usual);
+        let mut shape = |usual| positive("prior.hyperprior.shape", *self.shape.get_or_insert(usual));
+        let law = match kind {
+            LawKind::InverseGamma => Law::InverseGamma { shape: shape(inverse_gamma_shape)? },
+            LawKind::Gamma => Law::Gamma { shape: shape(1.0)? },
+            LawKind::Horseshoe => unused(SECTION, given!(self, shape), "the horseshoe").map(|()| Law::Horseshoe)?,
+            LawKind::Flat => {
+                unused(SECTION, given!(self, shape, scale), "a flat law")?;
+                let bound = self.bound.map(|bound| positive("prior.hyperprior.bound", bound)).transpose()?;
+                return Ok(Hyperprior { law: Law::Flat { bound }, scale: Scale::Known(1.0) });
+            }
+        };
+        unused(SECTION, given!(self, bound), "any law but a flat one")?;
+        let scale = match *self.scale.get_or_insert(ScaleSpec::Learned { log_uniform: scales.theta_scale }) {
+            ScaleSpec::Known(scale) => Scale::Known(positive("prior.hyperprior.scale", scale)?),
+            ScaleSpec::Learned { log_uniform: [low, high] } if 0.0 < low && low < high && high.is_finite() => {
+                Scale::LogUniform { low, high }
+            }
+            ScaleSpec::Learned { log_uniform: [low, high] } => {
+                let cause = format!("expected finite bounds with 0 < low < high, not [{low:e}, {high:e}]; others are improper");
+                return Err(refusal("prior.hyperprior.scale.log_uniform", cause));
+            }
+        };
+        Ok(Hyperprior { law, scale })
+    }
+}

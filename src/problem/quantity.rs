@@ -1,0 +1,105 @@
+use super::grid::Selection;
+use super::keys::{finite, given, refusal, unused};
+use super::spec::{OperatorKind, QuantityKind, QuantitySpec};
+use super::{Grid, Layout, Spec};
+use crate::Result;
+
+/// The names of learned scalars, which share a table with the quantities.
+const RESERVED: [&str; 5] = ["theta", "theta_scale", "noise_variance", "noise_sd", "log_likelihood"];
+
+/// A figure derived from x.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantity {
+    pub name: String,
+    pub kind: QuantityKind,
+    terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Term {
+    point: usize,
+    weight: f64,
+    /// What a centroid averages: the position, or its logarithm.
+    place: f64,
+}
+
+impl Quantity {
+    /// Its value for one x on the user's grid.
+    pub fn evaluate(&self, x: &[f64]) -> f64 {
+        let masses = self.terms.iter().map(|term| (term.weight * x[term.point], term.place));
+        let (total, moment) =
+            masses.fold((0.0, 0.0), |(total, moment), (mass, place)| (total + mass, moment + mass * place));
+        match self.kind {
+            QuantityKind::Integral | QuantityKind::Mean => total,
+            QuantityKind::Centroid => moment / total,
+            QuantityKind::LogCentroid => (moment / total).exp(),
+        }
+    }
+
+    fn new(name: String, spec: &QuantitySpec, layout: &Layout, amplitudes: bool) -> Result<Self> {
+        let key = format!("quantity {name:?}");
+        let selection = Selection { between: spec.between.as_ref(), rows: spec.rows, columns: spec.columns };
+        let points = selection.points(&key, layout)?;
+        let positions = layout.grid.positions();
+        let centroid = matches!(spec.kind, QuantityKind::Centroid | QuantityKind::LogCentroid);
+        if !centroid {
+            unused("quantity", given!(spec, power), "an integral or a mean")?;
+        } else if positions.is_none() {
+            return Err(refusal(&key, "a centroid needs positions, which an image or a regression lacks"));
+        }
+        let power = finite("quantity.power", spec.power.unwrap_or(0.0))?;
+        let term = |point: usize| {
+            let position = positions.map_or(0.0, |positions| positions[point]);
+            let width = positions.filter(|_| !amplitudes).map_or(1.0, |positions| cell_width(positions, point));
+            let place = if spec.kind == QuantityKind::LogCentroid { position.ln() } else { position };
+            Term { point, weight: width * position.powf(power), place }
+        };
+        let mut terms: Vec<_> = points.into_iter().map(term).collect();
+        if terms.iter().any(|term| !(term.weight + term.place).is_finite()) {
+            return Err(refusal(&key, "a logarithm or power needs positive positions; narrow it with `between`"));
+        }
+        if spec.kind == QuantityKind::Mean {
+            let total: f64 = terms.iter().map(|term| term.weight).sum();
+            terms.iter_mut().for_each(|term| term.weight /= total);
+        }
+        Ok(Self { name, kind: spec.kind, terms })
+    }
+}
+
+/// The length of axis that a point stands for: half way to each neighbour, and as far again at an end.
+fn cell_width(positions: &[f64], j: usize) -> f64 {
+    let (before, after) = (j.saturating_sub(1), (j + 1).min(positions.len() - 1));
+    if before == after { 1.0 } else { (positions[after] - positions[before]) / (after - before) as f64 }
+}
+
+/// The problem's quantities. A distribution of lifetimes that names none gets those that are always quoted.
+pub(super) fn quantities(spec: &mut Spec, layout: &Layout) -> Result<Vec<Quantity>> {
+    let amplitudes = spec.operator.kind == Some(OperatorKind::Exponential);
+    if amplitudes && spec.prior.nonnegative == Some(true) && spec.quantity.is_empty() {
+        let usual = [
+            ("total", QuantityKind::Integral, None),
+            ("log_mean", QuantityKind::LogCentroid, None),
+            ("amplitude_weighted_mean", QuantityKind::Centroid, None),
+            ("intensity_weighted_mean", QuantityKind::Centroid, Some(1.0)),
+        ];
+        spec.quantity.extend(usual.map(|(name, kind, power)| QuantitySpec {
+            name: Some(name.into()),
+            kind,
+            between: None,
+            rows: None,
+            columns: None,
+            power,
+        }));
+    }
+    let amplitudes = amplitudes || matches!(layout.grid, Grid::Named { .. });
+    let mut quantities: Vec<Quantity> = Vec::new();
+    for (quantity, number) in spec.quantity.iter_mut().zip(1..) {
+        let name = quantity.name.get_or_insert_with(|| format!("quantity_{number}")).clone();
+        let mut taken = quantities.iter().map(|other| &other.name).chain(&layout.background);
+        if taken.any(|other| *other == name) || RESERVED.contains(&name.as_str()) {
+            return Err(refusal("quantity.name", format!("{name:?} is taken; choose another")));
+        }
+        quantities.push(Quantity::new(name, quantity, layout, amplitudes)?);
+    }
+    Ok(quantities)
+}

@@ -1,0 +1,136 @@
+//! A problem as a folder that needs no other file.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gibbous_samplers::operator::{MAX_ENTRIES, Operator, Sparse};
+
+use super::spec::{DataSpec, KernelSpec, OperatorKind};
+use super::{Arrays, KernelArray, Problem, Spec};
+use crate::data::{Column, CsvWriter, Decimal, Image, WholeFile, write_image};
+use crate::{Error, Result};
+
+const PROBLEM: &str = "problem.toml";
+const INPUTS: &str = "inputs";
+/// The keys before defaults were filled in.
+const REQUEST: &str = "inputs/request.toml";
+
+impl Problem {
+    /// Writes `problem.toml` and the numbers that it names, under `inputs/`, into an existing folder.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        let inputs = folder.join(INPUTS);
+        fs::create_dir_all(&inputs).map_err(|cause| Error::failed_at(&inputs, cause))?;
+        let stored = Stored::write(folder, &self.arrays)?;
+        for (name, spec) in [(REQUEST, &self.request), (PROBLEM, &self.spec)] {
+            WholeFile::write(&folder.join(name), stored.named_in(spec.clone()).to_toml()?.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Reads back what [`Self::save`] wrote. The model is the same bit for bit, wherever the folder now is.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let problem = Self::load(folder.join(PROBLEM), &[])?;
+        Ok(Self { request: Spec::load(&folder.join(REQUEST), &[])?, ..problem })
+    }
+}
+
+/// The keys that name the stored arrays.
+struct Stored {
+    data: DataSpec,
+    kernel: Option<KernelSpec>,
+    matrix: Option<PathBuf>,
+}
+
+impl Stored {
+    fn write(folder: &Path, arrays: &Arrays) -> Result<Self> {
+        let file = |name: &str| format!("{INPUTS}/{name}");
+        let array = |name: &str, [rows, columns]: [usize; 2], values: &[f64]| {
+            write_image(&folder.join(file(name)), &Image { rows, columns, values: values.to_vec() }).map(|()| file(name))
+        };
+        let table = |name: &str, columns: &[(&str, Option<&Vec<f64>>)]| write_table(&folder.join(file(name)), columns).map(|()| file(name));
+        let column = |name: &str, values: &Option<Vec<f64>>| values.as_ref().map(|_| Column::from(name));
+
+        let mut data = DataSpec::default();
+        if let Some(truth) = &arrays.truth {
+            data.truth = Some(Column::Name(array("truth.npy", [truth.len(), 1], truth)?));
+        }
+        if let Some(shape) = arrays.shape {
+            data.file = Some(array("data.npy", shape, &arrays.values)?.into());
+            data.error = arrays.errors.as_ref().map(|errors| array("error.npy", shape, errors)).transpose()?.map(Column::Name);
+        } else {
+            let columns = [("position", arrays.positions.as_ref()), ("value", Some(&arrays.values)), ("error", arrays.errors.as_ref())];
+            data.file = Some(table("data.csv", &columns)?.into());
+            (data.position, data.value) = (column("position", &arrays.positions), Some("value".into()));
+            data.error = column("error", &arrays.errors);
+        }
+
+        let mut keys = KernelSpec::default();
+        match &arrays.kernel {
+            Some(KernelArray::Curve { positions, values }) => {
+                keys.file = Some(table("kernel.csv", &[("position", positions.as_ref()), ("value", Some(values))])?.into());
+                (keys.position, keys.value) = (column("position", positions), Some("value".into()));
+            }
+            Some(KernelArray::Image(psf)) => keys.file = Some(array("kernel.npy", [psf.rows, psf.columns], &psf.values)?.into()),
+            None => {}
+        }
+
+        let matrix = arrays.matrix.as_ref().map(|operator| match operator.downcast::<Sparse>() {
+            Some(sparse) => WholeFile::write(&folder.join(file("matrix.mtx")), matrix_market(sparse).as_bytes()).map(|()| file("matrix.mtx")),
+            None => array("matrix.npy", [operator.rows(), operator.columns()], &row_major(&**operator)?),
+        });
+        Ok(Self { data, kernel: arrays.kernel.as_ref().map(|_| keys), matrix: matrix.transpose()?.map(PathBuf::from) })
+    }
+
+    fn named_in(&self, mut spec: Spec) -> Spec {
+        let DataSpec { file, position, value, error, truth, .. } = self.data.clone();
+        let decimal = Some(Decimal::Point);
+        spec.data = DataSpec { file, position, value, error, truth, mask: None, decimal, dates: None, lines: None, ..spec.data };
+        let operator = &mut spec.operator;
+        if let Some(KernelSpec { file, position, value, .. }) = self.kernel.clone() {
+            if operator.kind == Some(OperatorKind::Exponential) {
+                operator.response = Some(KernelSpec { file, position, value, ..operator.response.take().unwrap_or_default() });
+            } else {
+                (operator.file, operator.position, operator.value) = (file, position, value);
+            }
+        }
+        if self.matrix.is_some() {
+            (operator.file, operator.columns) = (self.matrix.clone(), None);
+        }
+        spec
+    }
+}
+
+/// Writes the columns that exist. A gap is spelled out, since a reader skips empty rows.
+fn write_table(path: &Path, columns: &[(&str, Option<&Vec<f64>>)]) -> Result<()> {
+    let columns: Vec<_> = columns.iter().filter_map(|&(name, values)| Some((name, values?))).collect();
+    let mut csv = CsvWriter::create(path)?;
+    csv.header(columns.iter().map(|(name, _)| name))?;
+    for row in 0..columns[0].1.len() {
+        for (_, values) in &columns {
+            if values[row].is_finite() { csv.number(values[row]) } else { csv.text("NaN") };
+        }
+        csv.end_row()?;
+    }
+    csv.finish()
+}
+
+fn row_major(operator: &dyn Operator) -> Result<Vec<f64>> {
+    let (m, n) = (operator.rows(), operator.columns());
+    if m.saturating_mul(n) > MAX_ENTRIES {
+        return Err(Error::Input(format!(
+            "a {m} × {n} operator is too large to store entry by entry; give it as a sparse matrix, or keep the draws in memory"
+        )));
+    }
+    Ok(operator.to_dense().transpose().data.into())
+}
+
+fn matrix_market(sparse: &Sparse) -> String {
+    let (m, n) = (sparse.rows(), sparse.columns());
+    let entries = || (0..m).flat_map(|i| sparse.row(i).map(move |(j, value)| (i + 1, j + 1, value)));
+    let mut text = format!("%%MatrixMarket matrix coordinate real general\n{m} {n} {}\n", entries().count());
+    entries().for_each(|(i, j, value)| writeln!(text, "{i} {j} {value:e}").expect("a string takes any text"));
+    text
+}
