@@ -4,6 +4,8 @@ mod completions;
 
 mod options;
 
+mod problem;
+
 mod terminal;
 
 use std::ffi::OsString;

@@ -16,7 +16,12 @@ use super::{Arrays, Grid, Labels, Layout, Problem, Spec, noise, prior, quantity}
 use crate::{Error, Result};
 
 /// Builds a problem from complete arrays, with the operator of `shared` if there is one.
-pub(super) fn build(request: Spec, arrays: Arrays, source: &Source, shared: Option<&Problem>) -> Result<Problem> {
+pub(super) fn build(
+    request: Spec,
+    arrays: Arrays,
+    source: &Source,
+    shared: Option<&Problem>,
+) -> Result<Problem> {
     let (mut spec, mut notes) = (request.clone(), source.notes.clone());
     let data = Measurements::select(&spec, &arrays, source, &mut notes)?;
     let weights = noise::weights(&mut spec, &arrays, &data, source, &mut notes)?;
@@ -30,7 +35,9 @@ pub(super) fn build(request: Spec, arrays: Arrays, source: &Source, shared: Opti
             (spec.grid, spec.operator) = (other.spec.grid.clone(), other.spec.operator.clone());
             other.forward.clone()
         }
-        None => Arc::new(Forward::new(&mut spec, &Inputs { arrays: &arrays, data: &data, weights: &weights })?),
+        None => {
+            Arc::new(Forward::new(&mut spec, &Inputs { arrays: &arrays, data: &data, weights: &weights })?)
+        }
     };
     notes.extend_from_slice(&forward.notes);
 
@@ -71,7 +78,9 @@ pub(super) fn background(spec: &Spec, data: &Measurements) -> Result<DMatrix<f64
     match spec.background.as_ref().map_or(BackgroundKind::None, |background| background.kind) {
         BackgroundKind::None => Ok(DMatrix::zeros(m, 0)),
         BackgroundKind::Constant => Ok(DMatrix::repeat(m, 1, 1.0)),
-        BackgroundKind::Linear if data.shape.is_some() => Err(refusal("background.kind", "an image's can only be constant")),
+        BackgroundKind::Linear if data.shape.is_some() => {
+            Err(refusal("background.kind", "an image's can only be constant"))
+        }
         BackgroundKind::Linear => {
             let middle = 0.5 * (data.positions[0] + data.positions[m - 1]);
             Ok(DMatrix::from_fn(m, 2, |i, term| if term == 0 { 1.0 } else { data.positions[i] - middle }))
@@ -85,7 +94,9 @@ fn layout(spec: &Spec, data: &Measurements, forward: &Forward, background_terms:
     let regression = matches!(forward.grid, Grid::Named { .. });
     let direct = !matches!(spec.operator.kind, Some(OperatorKind::Matrix | OperatorKind::Exponential));
     let (grid, x) = match spec.operator.kind {
-        Some(OperatorKind::Exponential) if spec.data.position_label.is_some() => (format!("lifetime ({position})"), "amplitude".into()),
+        Some(OperatorKind::Exponential) if spec.data.position_label.is_some() => {
+            (format!("lifetime ({position})"), "amplitude".into())
+        }
         Some(OperatorKind::Exponential) => ("lifetime".into(), "amplitude".into()),
         _ if direct => (position.clone(), value.clone()),
         _ if regression => ("coefficient".into(), "estimate".into()),
@@ -94,10 +105,15 @@ fn layout(spec: &Spec, data: &Measurements, forward: &Forward, background_terms:
 
     let mut ending = vec![None; forward.increments.unknowns()];
     let along_rows = match &forward.increments {
-        Increments::Lattice(lattice) => lattice.rows * (lattice.columns - usize::from(!lattice.periodic || lattice.columns == 1)),
+        Increments::Lattice(lattice) => {
+            lattice.rows * (lattice.columns - usize::from(!lattice.periodic || lattice.columns == 1))
+        }
         Increments::Line(line) => line.count(),
     };
-    prior::increment_ends(&forward.increments).take(along_rows).enumerate().for_each(|(e, end)| ending[end] = Some(e));
+    prior::increment_ends(&forward.increments)
+        .take(along_rows)
+        .enumerate()
+        .for_each(|(e, end)| ending[end] = Some(e));
 
     let level = if regression { "intercept" } else { "background" };
     let (prior_mean, explained) = prior_mean(spec, forward)?;
@@ -110,7 +126,11 @@ fn layout(spec: &Spec, data: &Measurements, forward: &Forward, background_terms:
         calendar: spec.data.calendar.filter(|_| direct),
         visible: forward.visible.clone(),
         increments: forward.visible.iter().map(|&k| ending[k]).collect(),
-        background: [level, "background_slope"].into_iter().take(background_terms).map(String::from).collect(),
+        background: [level, "background_slope"]
+            .into_iter()
+            .take(background_terms)
+            .map(String::from)
+            .collect(),
         prior_mean,
         explained,
     })
@@ -126,7 +146,9 @@ fn prior_mean(spec: &Spec, forward: &Forward) -> Result<(Vec<f64>, Vec<f64>)> {
         }
         Some(Mean::All(mean)) => vec![*mean; n],
         Some(Mean::Each(mean)) if mean.len() == n => mean.clone(),
-        Some(Mean::Each(mean)) => return Err(refusal("prior.mean", format!("expected 1 or {n} numbers, not {}", mean.len()))),
+        Some(Mean::Each(mean)) => {
+            return Err(refusal("prior.mean", format!("expected 1 or {n} numbers, not {}", mean.len())));
+        }
     };
     mean.iter().try_for_each(|&mean| finite("prior.mean", mean).map(drop))?;
     // Padding takes the mean of the next visible point.
@@ -156,7 +178,12 @@ fn truth(arrays: &Arrays, data: &Measurements, layout: &Layout) -> Result<Option
         }
         _ if beside_data => data.pick(given),
         grid if given.len() == grid.points() => given.clone(),
-        grid => return Err(refusal("data.truth", format!("there are {} values for {} unknowns", given.len(), grid.points()))),
+        grid => {
+            return Err(refusal(
+                "data.truth",
+                format!("there are {} values for {} unknowns", given.len(), grid.points()),
+            ));
+        }
     };
     if truth.iter().any(|value| !value.is_finite()) {
         return Err(Error::Input("data.truth: the truth cannot have gaps".into()));

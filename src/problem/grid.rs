@@ -32,7 +32,10 @@ impl GridSpec {
         let between = self.between.get_or_insert(usual.between.map(Position::Number));
         let [low, high] = keys::ends("grid.between", between, calendar)?;
         if !(low < high && (high - low).is_finite()) {
-            return Err(refusal("grid.between", format!("expected two different numbers, not {low} and {high}")));
+            return Err(refusal(
+                "grid.between",
+                format!("expected two different numbers, not {low} and {high}"),
+            ));
         }
         let points = *self.points.get_or_insert(usual.points);
         if !(2..=MAX_UNKNOWNS).contains(&points) {
@@ -40,15 +43,19 @@ impl GridSpec {
         }
         let spacing = *self.spacing.get_or_insert(usual.spacing);
         if spacing == Spacing::Log && low <= 0.0 {
-            return Err(refusal("grid.between", format!("a logarithmic grid must start above 0, not at {low}")));
+            return Err(refusal(
+                "grid.between",
+                format!("a logarithmic grid must start above 0, not at {low}"),
+            ));
         }
         let last = (points - 1) as f64;
         let position = |j: usize| match spacing {
             Spacing::Linear => low + (high - low) * j as f64 / last,
             Spacing::Log => low * (high / low).powf(j as f64 / last),
         };
-        Axis::new((0..points - 1).map(position).chain([high]).collect())
-            .map_err(|_| refusal("grid", format!("{points} distinct points do not fit between {low} and {high}")))
+        Axis::new((0..points - 1).map(position).chain([high]).collect()).map_err(|_| {
+            refusal("grid", format!("{points} distinct points do not fit between {low} and {high}"))
+        })
     }
 }
 
@@ -74,7 +81,10 @@ impl Selection<'_> {
         let points: Vec<_> = all.clone().filter(|&j| interval.contains(&position(j))).collect();
         if points.is_empty() {
             let (first, last) = (position(0), position(all.end - 1));
-            return Err(refusal(&format!("{key}.between"), format!("it holds no point of the grid, {first} to {last}")));
+            return Err(refusal(
+                &format!("{key}.between"),
+                format!("it holds no point of the grid, {first} to {last}"),
+            ));
         }
         Ok(points)
     }

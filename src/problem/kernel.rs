@@ -26,7 +26,8 @@ pub(super) struct Curve {
 
 impl Curve {
     pub fn delayed(&self, shift: f64) -> Result<Tabulated> {
-        Tabulated::new(&self.axis, &self.values, self.center - shift).map_err(|cause| refusal(self.section, cause))
+        Tabulated::new(&self.axis, &self.values, self.center - shift)
+            .map_err(|cause| refusal(self.section, cause))
     }
 
     pub fn given_shift(&self) -> Result<f64> {
@@ -42,7 +43,13 @@ impl Curve {
 }
 
 /// The curve in `arrays`, for data that are `step` apart.
-pub(super) fn measured(keys: &mut KernelSpec, arrays: &Arrays, step: f64, role: Role, notes: &mut Vec<String>) -> Result<Curve> {
+pub(super) fn measured(
+    keys: &mut KernelSpec,
+    arrays: &Arrays,
+    step: f64,
+    role: Role,
+    notes: &mut Vec<String>,
+) -> Result<Curve> {
     let (section, usual) = match role {
         Role::Blur => ("operator", Estimable::Given(0.0)),
         Role::Response { .. } => ("operator.response", Estimable::Estimated(Auto::Auto)),
@@ -78,7 +85,9 @@ pub(super) fn measured(keys: &mut KernelSpec, arrays: &Arrays, step: f64, role: 
         (None, Role::Response { .. }) => 0.0,
         (None, Role::Blur) => {
             let (center, reason) = match positions {
-                Some(_) if first < 0.0 && last >= 0.0 || causal && first <= last - first => (0.0, "position 0"),
+                Some(_) if first < 0.0 && last >= 0.0 || causal && first <= last - first => {
+                    (0.0, "position 0")
+                }
                 _ if causal => (first, "its first value"),
                 Some(_) => (Landmark::Peak.locate(places, &values), "its peak"),
                 None => (Landmark::Middle.locate(places, &values), "its middle value"),
@@ -102,18 +111,25 @@ impl Landmark {
             Self::Middle => positions[positions.len() / 2],
             Self::Peak => {
                 let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                let peaks: Vec<_> = positions.iter().zip(values).filter(|(_, value)| **value == highest).collect();
+                let peaks: Vec<_> =
+                    positions.iter().zip(values).filter(|(_, value)| **value == highest).collect();
                 *peaks[peaks.len() / 2].0
             }
             Self::Centroid => {
-                positions.iter().zip(values).map(|(t, value)| t * value).sum::<f64>() / values.iter().sum::<f64>()
+                positions.iter().zip(values).map(|(t, value)| t * value).sum::<f64>()
+                    / values.iter().sum::<f64>()
             }
         }
     }
 }
 
 /// Subtracts the dark level. Runs of exact zeros at the ends were not recorded, and have none.
-pub(super) fn remove_baseline(section: &str, baseline: &mut Estimable, values: &mut [f64], notes: &mut Vec<String>) -> Result<()> {
+pub(super) fn remove_baseline(
+    section: &str,
+    baseline: &mut Estimable,
+    values: &mut [f64],
+    notes: &mut Vec<String>,
+) -> Result<()> {
     if values.iter().any(|value| !value.is_finite()) {
         return Err(refusal(section, "a kernel's values must be finite"));
     }

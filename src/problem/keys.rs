@@ -25,7 +25,11 @@ pub(super) fn finite(key: &str, value: f64) -> Result<f64> {
 /// The square of a standard deviation.
 pub(super) fn squared(key: &str, sd: f64) -> Result<f64> {
     let variance = positive(key, sd)?.powi(2);
-    if variance.is_normal() { Ok(variance) } else { Err(refusal(key, "too extreme to square; change the units")) }
+    if variance.is_normal() {
+        Ok(variance)
+    } else {
+        Err(refusal(key, "too extreme to square; change the units"))
+    }
 }
 
 /// Refuses the first of a section's keys that is set, since it would have no effect on `what`.
@@ -64,7 +68,11 @@ pub(super) fn ends(key: &str, ends: &[Position; 2], calendar: Option<Calendar>) 
 }
 
 /// The positions between two ends, which count as inside even where arithmetic has rounded them.
-pub(super) fn interval(key: &str, between: &[Position; 2], calendar: Option<Calendar>) -> Result<RangeInclusive<f64>> {
+pub(super) fn interval(
+    key: &str,
+    between: &[Position; 2],
+    calendar: Option<Calendar>,
+) -> Result<RangeInclusive<f64>> {
     let [low, high] = ends(key, between, calendar)?;
     let slack = |end: f64| if end.is_finite() { 8.0 * f64::EPSILON * end.abs() } else { 0.0 };
     Ok(low - slack(low)..=high + slack(high))

@@ -29,11 +29,18 @@ pub struct Layout {
 /// The points of a signal.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Grid {
-    Line { positions: Vec<f64> },
+    Line {
+        positions: Vec<f64>,
+    },
     /// Row after row.
-    Image { rows: usize, columns: usize },
+    Image {
+        rows: usize,
+        columns: usize,
+    },
     /// The coefficients of a regression.
-    Named { names: Vec<String> },
+    Named {
+        names: Vec<String>,
+    },
 }
 
 /// Titles for axes. They are the user's text, and need escaping.
@@ -69,7 +76,10 @@ impl Grid {
 impl Layout {
     /// The user's x, from the model's: padding dropped, and any prior mean added.
     pub fn user_x<'a>(&'a self, model_x: &'a [f64]) -> impl ExactSizeIterator<Item = f64> + 'a {
-        self.visible.iter().enumerate().map(|(j, &k)| self.prior_mean.get(j).map_or(model_x[k], |mean| mean + model_x[k]))
+        self.visible
+            .iter()
+            .enumerate()
+            .map(|(j, &k)| self.prior_mean.get(j).map_or(model_x[k], |mean| mean + model_x[k]))
     }
 
     /// The inverse of [`Self::user_x`]. It leaves the padding as it is.

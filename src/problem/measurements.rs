@@ -28,12 +28,18 @@ impl Measurements {
             return Err(Error::Input("there are no data".into()));
         }
         if count > MAX_UNKNOWNS {
-            return Err(Error::Input(format!("there are {count} data, and the limit is {MAX_UNKNOWNS}; crop or bin them")));
+            return Err(Error::Input(format!(
+                "there are {count} data, and the limit is {MAX_UNKNOWNS}; crop or bin them"
+            )));
         }
         let mut selected = Self { rows: Vec::new(), values: Vec::new(), positions: Vec::new(), shape: None };
         if let Some([rows, columns]) = arrays.shape {
             same_length("pixels in the shape", rows.saturating_mul(columns), count)?;
-            unused("data", &[("range", data.range.is_some()), ("position", arrays.positions.is_some())], "an image")?;
+            unused(
+                "data",
+                &[("range", data.range.is_some()), ("position", arrays.positions.is_some())],
+                "an image",
+            )?;
             selected.rows = grid::rectangle("data", [data.rows, data.columns], [rows, columns])?;
             let length = |ends: Option<[usize; 2]>, all| ends.map_or(all, |[first, last]| last - first + 1);
             selected.shape = Some([length(data.rows, rows), length(data.columns, columns)]);
@@ -44,22 +50,36 @@ impl Measurements {
         selected.values = selected.pick(&arrays.values);
         if let Some(i) = selected.values.iter().position(|value| value.abs() > EXTREME) {
             let (place, value) = (source.place(selected.rows[i]), selected.values[i]);
-            return Err(Error::Input(format!("{place}: the value {value:e} is too large; change the units, or write NaN for a gap")));
+            return Err(Error::Input(format!(
+                "{place}: the value {value:e} is too large; change the units, or write NaN for a gap"
+            )));
         }
         let largest = selected.values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         if largest > 0.0 && largest < 1.0 / EXTREME {
-            return Err(Error::Input(format!("the largest value, {largest:e}, is too small; change the units")));
+            return Err(Error::Input(format!(
+                "the largest value, {largest:e}, is too small; change the units"
+            )));
         }
         Ok(selected)
     }
 
     /// Keeps the rows that have a position in the range. All but a matrix's are then sorted by it.
-    fn place(&mut self, spec: &Spec, arrays: &Arrays, source: &Source, notes: &mut Vec<String>) -> Result<()> {
+    fn place(
+        &mut self,
+        spec: &Spec,
+        arrays: &Arrays,
+        source: &Source,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
         let count = arrays.values.len();
         let all = arrays.positions.clone().unwrap_or_else(|| (0..count).map(|i| i as f64).collect());
         same_length("positions", all.len(), count)?;
         if let Some(row) = all.iter().position(|position| position.abs() > EXTREME) {
-            return Err(Error::Input(format!("{}: the position {:e} is too large", source.place(row), all[row])));
+            return Err(Error::Input(format!(
+                "{}: the position {:e} is too large",
+                source.place(row),
+                all[row]
+            )));
         }
         self.rows = (0..count).filter(|&row| !all[row].is_nan()).collect();
         match count - self.rows.len() {
@@ -72,7 +92,10 @@ impl Measurements {
             self.rows.retain(|&row| range.contains(&all[row]));
             if self.rows.is_empty() {
                 let [first, last] = [f64::min, f64::max].map(|end| all.iter().copied().fold(f64::NAN, end));
-                return Err(refusal("data.range", format!("it holds none of the positions, {first} to {last}")));
+                return Err(refusal(
+                    "data.range",
+                    format!("it holds none of the positions, {first} to {last}"),
+                ));
             }
             notes.push(format!("Kept the {} rows within data.range.", self.rows.len()));
         }

@@ -54,7 +54,9 @@ impl Problem {
     pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Self> {
         let path = path.as_ref();
         Self::new(Spec::load(path, overrides)?, Arrays::default()).map_err(|error| match error {
-            Error::Input(cause) if !cause.starts_with(&*path.to_string_lossy()) => Error::input_at(path, cause),
+            Error::Input(cause) if !cause.starts_with(&*path.to_string_lossy()) => {
+                Error::input_at(path, cause)
+            }
             other => other,
         })
     }
@@ -87,6 +89,9 @@ impl Problem {
 
 impl std::fmt::Debug for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Problem").field("spec", &self.spec).field("notes", &self.notes).finish_non_exhaustive()
+        f.debug_struct("Problem")
+            .field("spec", &self.spec)
+            .field("notes", &self.notes)
+            .finish_non_exhaustive()
     }
 }

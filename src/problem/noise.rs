@@ -29,7 +29,10 @@ pub(super) fn weights(
         unused("data", &[("error", arrays.errors.is_some())], "counts, whose errors follow from their size")?;
         if let Some(i) = data.values.iter().position(|&count| count < 0.0) {
             let count = data.values[i];
-            return Err(fault(i, format!("a count cannot be {count}; give the raw counts, or another noise.law")));
+            return Err(fault(
+                i,
+                format!("a count cannot be {count}; give the raw counts, or another noise.law"),
+            ));
         }
         if spec.operator.kind == Some(OperatorKind::Exponential) {
             drop_dead_channels(&data.values, &mut weights, notes);
@@ -44,14 +47,21 @@ pub(super) fn weights(
                 *weight = error.powi(-2);
             } else {
                 let advice = "correct it, write NaN for a gap, or leave it out with data.range";
-                return Err(fault(i, format!("a standard error must be positive and finite, not {error:e}; {advice}")));
+                return Err(fault(
+                    i,
+                    format!("a standard error must be positive and finite, not {error:e}; {advice}"),
+                ));
             }
         }
     }
     match weights.iter().filter(|&&weight| weight == 0.0).count() {
         0 => {}
-        gaps if gaps == weights.len() => return Err(Error::Input("there are no data: every value is a gap".into())),
-        gaps => notes.push(format!("{gaps} of the {} values are gaps, which the posterior fills.", weights.len())),
+        gaps if gaps == weights.len() => {
+            return Err(Error::Input("there are no data: every value is a gap".into()));
+        }
+        gaps => {
+            notes.push(format!("{gaps} of the {} values are gaps, which the posterior fills.", weights.len()))
+        }
     }
     Ok(weights)
 }
@@ -68,7 +78,9 @@ fn drop_dead_channels(counts: &[f64], weights: &mut [f64], notes: &mut Vec<Strin
     weights[..leading].fill(0.0);
     weights[counts.len() - trailing..].fill(0.0);
     if leading + trailing > 0 {
-        notes.push(format!("The first {leading} and last {trailing} channels hold no counts, and are taken as unrecorded."));
+        notes.push(format!(
+            "The first {leading} and last {trailing} channels hold no counts, and are taken as unrecorded."
+        ));
     }
 }
 
@@ -81,8 +93,9 @@ fn weigh_counts(counts: &[f64], [rows, columns]: [usize; 2], weights: &mut [f64]
     for (k, (&count, &weight)) in counts.iter().zip(&*weights).enumerate() {
         let (i, j) = (k / columns, k % columns);
         let own = if weight > 0.0 { [count, 1.0] } else { [0.0; 2] };
-        sums[corner(i + 1, j + 1)] =
-            [0, 1].map(|c| own[c] + sums[corner(i + 1, j)][c] + (sums[corner(i, j + 1)][c] - sums[corner(i, j)][c]));
+        sums[corner(i + 1, j + 1)] = [0, 1].map(|c| {
+            own[c] + sums[corner(i + 1, j)][c] + (sums[corner(i, j + 1)][c] - sums[corner(i, j)][c])
+        });
     }
     for (k, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
         let (i, j) = (k / columns, k % columns);
@@ -105,7 +118,10 @@ fn weigh_counts(counts: &[f64], [rows, columns]: [usize; 2], weights: &mut [f64]
 impl NoiseSpec {
     pub(super) fn noise(&mut self, weights: Vec<f64>, scales: &Scales) -> Result<Noise> {
         let degrees_of_freedom = if self.law == Some(NoiseLaw::Student) {
-            Some(positive("noise.degrees_of_freedom", *self.degrees_of_freedom.get_or_insert(DEGREES_OF_FREEDOM))?)
+            Some(positive(
+                "noise.degrees_of_freedom",
+                *self.degrees_of_freedom.get_or_insert(DEGREES_OF_FREEDOM),
+            )?)
         } else {
             unused("noise", given!(self, degrees_of_freedom), r#"any noise.law but "student""#)?;
             None
@@ -127,7 +143,11 @@ fn learned(hyperprior: &mut HyperpriorSpec, scales: &Scales) -> Result<NoiseVari
     }
     let shape = positive("noise.hyperprior.shape", *hyperprior.shape.get_or_insert(scales.noise_shape))?;
     match *hyperprior.scale.get_or_insert(ScaleSpec::Known(shape * scales.least_noise.powi(2))) {
-        ScaleSpec::Known(scale) => Ok(NoiseVariance::InverseGamma { shape, scale: positive("noise.hyperprior.scale", scale)? }),
-        ScaleSpec::Learned { .. } => Err(refusal("noise.hyperprior.scale", "expected a number; it cannot be learned")),
+        ScaleSpec::Known(scale) => {
+            Ok(NoiseVariance::InverseGamma { shape, scale: positive("noise.hyperprior.scale", scale)? })
+        }
+        ScaleSpec::Learned { .. } => {
+            Err(refusal("noise.hyperprior.scale", "expected a number; it cannot be learned"))
+        }
     }
 }

@@ -38,15 +38,19 @@ impl Spec {
 
     /// The text of a problem file.
     pub fn to_toml(&self) -> Result<String> {
-        toml::to_string(self).map_err(|cause| Error::Input(format!("the problem cannot be written as text: {cause}")))
+        toml::to_string(self)
+            .map_err(|cause| Error::Input(format!("the problem cannot be written as text: {cause}")))
     }
 }
 
 fn interpret(text: &str, overrides: &[String], folder: Option<&Path>) -> Result<Spec> {
-    let mut table: Table = text.trim_start_matches('\u{feff}').parse().map_err(|cause: toml::de::Error| {
-        let line = cause.span().map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
-        Error::Input(format!("line {}: {}", line + 1, cause.message()))
-    })?;
+    let mut table: Table =
+        text.trim_start_matches('\u{feff}').parse().map_err(|cause: toml::de::Error| {
+            let line = cause
+                .span()
+                .map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
+            Error::Input(format!("line {}: {}", line + 1, cause.message()))
+        })?;
     let overrides = overrides.iter().map(|text| split(text)).collect::<Result<Vec<_>>>()?;
     for (key, value) in &overrides {
         for rival in displaced(key, value.as_ref().and_then(Value::as_str)) {
@@ -57,17 +61,24 @@ fn interpret(text: &str, overrides: &[String], folder: Option<&Path>) -> Result<
         set(&mut table, key, value.clone())?;
     }
     let mut root = Value::Table(table);
-    for (folder, key) in folder.into_iter().flat_map(|folder| FILES.iter().chain(&FILES_OR_COLUMNS).map(move |key| (folder, key))) {
-        if let Some(Value::String(name)) = key.split('.').try_fold(&mut root, |value, part| value.get_mut(part)) {
+    for (folder, key) in folder
+        .into_iter()
+        .flat_map(|folder| FILES.iter().chain(&FILES_OR_COLUMNS).map(move |key| (folder, key)))
+    {
+        if let Some(Value::String(name)) =
+            key.split('.').try_fold(&mut root, |value, part| value.get_mut(part))
+        {
             // A path typed at the shell is relative to the shell.
-            let typed = overrides.iter().any(|(typed, _)| key.starts_with(typed)) && Path::new(name).is_file();
+            let typed =
+                overrides.iter().any(|(typed, _)| key.starts_with(typed)) && Path::new(name).is_file();
             if !typed && (FILES.contains(key) || folder.join(&name).is_file()) {
                 *name = folder.join(&name).to_string_lossy().into_owned();
             }
         }
     }
     dates_to_text(&mut root);
-    serde_path_to_error::deserialize(root).map_err(|error| Error::Input(explain(&error.path().to_string(), error.inner().message())))
+    serde_path_to_error::deserialize(root)
+        .map_err(|error| Error::Input(explain(&error.path().to_string(), error.inner().message())))
 }
 
 /// An override's key and value. Text needs no quotes, and a list of numbers no brackets.
@@ -93,7 +104,9 @@ fn displaced(key: &str, value: Option<&str>) -> &'static [&'static str] {
         ("prior.slope", _) => &["prior.variance"],
         ("prior.variance", _) => &["prior.slope"],
         ("prior.kind", Some("fixed")) => &["prior.hyperprior"],
-        ("prior.kind", Some("none")) => &["prior.hyperprior", "prior.slope", "prior.variance", "prior.region"],
+        ("prior.kind", Some("none")) => {
+            &["prior.hyperprior", "prior.slope", "prior.variance", "prior.region"]
+        }
         ("prior.kind", _) => &["prior.slope", "prior.variance", "prior.region"],
         ("prior.hyperprior.law", Some("horseshoe")) => &["prior.hyperprior.shape"],
         ("prior.hyperprior.law", Some("flat")) => &["prior.hyperprior.shape", "prior.hyperprior.scale"],
@@ -112,7 +125,9 @@ fn set(mut table: &mut Table, key: &str, value: Option<Value>) -> Result<()> {
         }
         let inner = table.entry(part).or_insert_with(|| Table::new().into());
         if inner.is_array() {
-            return Err(Error::Input(format!("{key}: `{part}` is a list, so set it whole: [{{ key = value, … }}]")));
+            return Err(Error::Input(format!(
+                "{key}: `{part}` is a list, so set it whole: [{{ key = value, … }}]"
+            )));
         }
         if !inner.is_table() {
             *inner = Table::new().into();
@@ -138,12 +153,18 @@ fn dates_to_text(value: &mut Value) {
 /// Rewords serde's complaint about `key`. It quotes an unknown name in backticks, and then the known ones.
 fn explain(key: &str, message: &str) -> String {
     let unknown = message.strip_prefix("unknown ").and_then(|rest| rest.rsplit_once("`, expected "));
-    let Some(((kind, name), expected)) = unknown.and_then(|(found, rest)| Some((found.split_once(" `")?, rest))) else {
+    let Some(((kind, name), expected)) =
+        unknown.and_then(|(found, rest)| Some((found.split_once(" `")?, rest)))
+    else {
         let plain = message.replace("f64", "a number").replace("usize", "a whole number");
-        return format!("{key}: {}", plain.split_once("struct ").map_or(plain.clone(), |(head, _)| format!("{head}a table")));
+        return format!(
+            "{key}: {}",
+            plain.split_once("struct ").map_or(plain.clone(), |(head, _)| format!("{head}a table"))
+        );
     };
     let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-    let advice = nearest(name, known.iter().copied()).map_or(".".into(), |known| format!("; did you mean `{known}`?"));
+    let advice =
+        nearest(name, known.iter().copied()).map_or(".".into(), |known| format!("; did you mean `{known}`?"));
     match kind {
         "field" => format!("unknown key `{key}`{advice} The keys there are {}", known.join(", ")),
         _ => format!("{key}: unknown value `{name}`{advice} The choices are {}", known.join(", ")),

@@ -28,7 +28,8 @@ pub(super) fn choose(spec: &mut Spec, image: bool, notes: &mut Vec<String>) -> R
         _ => PriorKind::Local,
     });
     if kind != PriorKind::Fixed {
-        let keys = [("slope", prior.slope.is_some()), ("variance", prior.variance.is_some()), ("region", fixed)];
+        let keys =
+            [("slope", prior.slope.is_some()), ("variance", prior.variance.is_some()), ("region", fixed)];
         unused("prior", &keys, r#"any prior.kind but "fixed""#)?;
     }
     if matches!(kind, PriorKind::Fixed | PriorKind::None) {
@@ -50,16 +51,24 @@ pub(super) fn choose(spec: &mut Spec, image: bool, notes: &mut Vec<String>) -> R
         return Err(refusal("prior.order", format!("expected {allowed}, not {order}")));
     }
     if image && order == 1 && prior.start == Some(Start::Zero) {
-        return Err(refusal("prior.start", r#"an image has no start; for a dark surround set operator.outside = "zero""#));
+        return Err(refusal(
+            "prior.start",
+            r#"an image has no start; for a dark surround set operator.outside = "zero""#,
+        ));
     }
 
     // A blur passes a constant through, so the data cannot tell a background from the level of x.
     let blur = !matches!(spec.operator.kind, Some(OperatorKind::Matrix | OperatorKind::Exponential));
-    let background = spec.background.as_ref().is_some_and(|background| background.kind != BackgroundKind::None);
+    let background =
+        spec.background.as_ref().is_some_and(|background| background.kind != BackgroundKind::None);
     if blur && background && order > 0 {
         if image || prior.start == Some(Start::Free) {
-            let way_out = if image { "prior.order = 0" } else { r#"prior.start = "zero" or prior.order = 0"# };
-            return Err(refusal("background", format!("the data cannot tell it from the free level of x; remove it, or set {way_out}")));
+            let way_out =
+                if image { "prior.order = 0" } else { r#"prior.start = "zero" or prior.order = 0"# };
+            return Err(refusal(
+                "background",
+                format!("the data cannot tell it from the free level of x; remove it, or set {way_out}"),
+            ));
         }
         if prior.start.replace(Start::Zero).is_none() {
             notes.push("x starts from 0, since the data cannot tell its level from the background.".into());
@@ -73,19 +82,24 @@ impl PriorSpec {
     pub(super) fn prior(&mut self, forward: &Forward, layout: &Layout, scales: &Scales) -> Result<Prior> {
         if self.kind != Some(PriorKind::None) && forward.increments.count() == 0 {
             let points = forward.increments.unknowns();
-            return Err(Error::Input(format!("{points} points are too few to have an increment; lower prior.order")));
+            return Err(Error::Input(format!(
+                "{points} points are too few to have an increment; lower prior.order"
+            )));
         }
         let lattice = matches!(forward.increments, Increments::Lattice(_));
-        let mut hyperprior = |law, shape| self.hyperprior.get_or_insert_default().hyperprior(law, shape, scales);
+        let mut hyperprior =
+            |law, shape| self.hyperprior.get_or_insert_default().hyperprior(law, shape, scales);
         match self.kind {
             Some(PriorKind::None) => Ok(Prior::Fixed(Vec::new())),
             Some(PriorKind::Fixed) => self.variances(forward, layout).map(Prior::Fixed),
             Some(PriorKind::Shared) => hyperprior(LawKind::InverseGamma, 1.0).map(Prior::Shared),
             // Chains with heavier tails than Laplace's seldom converge on an image.
-            _ => match hyperprior(if lattice { LawKind::Gamma } else { LawKind::InverseGamma }, LOCAL_SHAPE)? {
-                Hyperprior { law: Law::Flat { .. }, .. } => {
-                    Err(refusal("prior.hyperprior.law", r#"a flat law is improper for a local prior; set prior.kind = "shared""#))
-                }
+            _ => match hyperprior(if lattice { LawKind::Gamma } else { LawKind::InverseGamma }, LOCAL_SHAPE)?
+            {
+                Hyperprior { law: Law::Flat { .. }, .. } => Err(refusal(
+                    "prior.hyperprior.law",
+                    r#"a flat law is improper for a local prior; set prior.kind = "shared""#,
+                )),
                 hyperprior => Ok(Prior::Local(hyperprior)),
             },
         }
@@ -98,19 +112,30 @@ impl PriorSpec {
                 let key = format!("{section}.slope");
                 squared(&key, 0.5 * positive(&key, slope)? * forward.step)
             }
-            (Some(_), None) => Err(refusal(&format!("{section}.slope"), "it needs prior.order = 1; give a variance")),
+            (Some(_), None) => {
+                Err(refusal(&format!("{section}.slope"), "it needs prior.order = 1; give a variance"))
+            }
             _ => Err(refusal(section, "a fixed prior takes one of `slope` and `variance`")),
         };
         let mut theta = vec![variance("prior", self.slope, self.variance)?; forward.increments.count()];
         for region in &self.region {
             let variance = variance("prior.region", region.slope, region.variance)?;
-            let selection = Selection { between: region.between.as_ref(), rows: region.rows, columns: region.columns };
+            let selection =
+                Selection { between: region.between.as_ref(), rows: region.rows, columns: region.columns };
             if selection.between.is_none() && selection.rows.or(selection.columns).is_none() {
-                return Err(refusal("prior.region", "say where it is, with `between`, or in an image `rows` and `columns`"));
+                return Err(refusal(
+                    "prior.region",
+                    "say where it is, with `between`, or in an image `rows` and `columns`",
+                ));
             }
             let mut inside = vec![false; forward.increments.unknowns()];
-            selection.points("prior.region", layout)?.into_iter().for_each(|j| inside[layout.visible[j]] = true);
-            for (theta, _) in theta.iter_mut().zip(increment_ends(&forward.increments)).filter(|(_, end)| inside[*end]) {
+            selection
+                .points("prior.region", layout)?
+                .into_iter()
+                .for_each(|j| inside[layout.visible[j]] = true);
+            for (theta, _) in
+                theta.iter_mut().zip(increment_ends(&forward.increments)).filter(|(_, end)| inside[*end])
+            {
                 *theta = variance;
             }
         }
@@ -127,14 +152,21 @@ pub(super) fn increment_ends(increments: &Increments) -> Box<dyn Iterator<Item =
 }
 
 impl HyperpriorSpec {
-    fn hyperprior(&mut self, usual: LawKind, inverse_gamma_shape: f64, scales: &Scales) -> Result<Hyperprior> {
+    fn hyperprior(
+        &mut self,
+        usual: LawKind,
+        inverse_gamma_shape: f64,
+        scales: &Scales,
+    ) -> Result<Hyperprior> {
         const SECTION: &str = "prior.hyperprior";
         let kind = *self.law.get_or_insert(usual);
         let mut shape = |usual| positive("prior.hyperprior.shape", *self.shape.get_or_insert(usual));
         let law = match kind {
             LawKind::InverseGamma => Law::InverseGamma { shape: shape(inverse_gamma_shape)? },
             LawKind::Gamma => Law::Gamma { shape: shape(1.0)? },
-            LawKind::Horseshoe => unused(SECTION, given!(self, shape), "the horseshoe").map(|()| Law::Horseshoe)?,
+            LawKind::Horseshoe => {
+                unused(SECTION, given!(self, shape), "the horseshoe").map(|()| Law::Horseshoe)?
+            }
             LawKind::Flat => {
                 unused(SECTION, given!(self, shape, scale), "a flat law")?;
                 let bound = self.bound.map(|bound| positive("prior.hyperprior.bound", bound)).transpose()?;
@@ -144,11 +176,15 @@ impl HyperpriorSpec {
         unused(SECTION, given!(self, bound), "any law but a flat one")?;
         let scale = match *self.scale.get_or_insert(ScaleSpec::Learned { log_uniform: scales.theta_scale }) {
             ScaleSpec::Known(scale) => Scale::Known(positive("prior.hyperprior.scale", scale)?),
-            ScaleSpec::Learned { log_uniform: [low, high] } if 0.0 < low && low < high && high.is_finite() => {
+            ScaleSpec::Learned { log_uniform: [low, high] }
+                if 0.0 < low && low < high && high.is_finite() =>
+            {
                 Scale::LogUniform { low, high }
             }
             ScaleSpec::Learned { log_uniform: [low, high] } => {
-                let cause = format!("expected finite bounds with 0 < low < high, not [{low:e}, {high:e}]; others are improper");
+                let cause = format!(
+                    "expected finite bounds with 0 < low < high, not [{low:e}, {high:e}]; others are improper"
+                );
                 return Err(refusal("prior.hyperprior.scale.log_uniform", cause));
             }
         };

@@ -50,13 +50,17 @@ impl Quantity {
         let power = finite("quantity.power", spec.power.unwrap_or(0.0))?;
         let term = |point: usize| {
             let position = positions.map_or(0.0, |positions| positions[point]);
-            let width = positions.filter(|_| !amplitudes).map_or(1.0, |positions| cell_width(positions, point));
+            let width =
+                positions.filter(|_| !amplitudes).map_or(1.0, |positions| cell_width(positions, point));
             let place = if spec.kind == QuantityKind::LogCentroid { position.ln() } else { position };
             Term { point, weight: width * position.powf(power), place }
         };
         let mut terms: Vec<_> = points.into_iter().map(term).collect();
         if terms.iter().any(|term| !(term.weight + term.place).is_finite()) {
-            return Err(refusal(&key, "a logarithm or power needs positive positions; narrow it with `between`"));
+            return Err(refusal(
+                &key,
+                "a logarithm or power needs positive positions; narrow it with `between`",
+            ));
         }
         if spec.kind == QuantityKind::Mean {
             let total: f64 = terms.iter().map(|term| term.weight).sum();

@@ -40,7 +40,12 @@ pub(super) fn complete(spec: &mut Spec, arrays: &mut Arrays) -> Result<Source> {
             Contents::Table(table) => read_columns(spec, table, arrays, &mut source)?,
             Contents::Image(image) => {
                 unused("data", given!(spec.data, position, value), "an image")?;
-                source.notes.push(format!("Read {} rows of {} pixels from {}.", image.rows, image.columns, file.display()));
+                source.notes.push(format!(
+                    "Read {} rows of {} pixels from {}.",
+                    image.rows,
+                    image.columns,
+                    file.display()
+                ));
                 (arrays.shape, arrays.values) = (Some([image.rows, image.columns]), image.values);
             }
         }
@@ -57,7 +62,8 @@ pub(super) fn complete(spec: &mut Spec, arrays: &mut Arrays) -> Result<Source> {
         }
         OperatorKind::Exponential if arrays.kernel.is_none() => {
             if let Some(mut keys) = spec.operator.response.take() {
-                arrays.kernel = Some(read_kernel("operator.response", &mut keys, spec, hints, arrays, &mut source)?);
+                arrays.kernel =
+                    Some(read_kernel("operator.response", &mut keys, spec, hints, arrays, &mut source)?);
                 spec.operator.response = Some(keys);
             }
         }
@@ -128,7 +134,12 @@ fn read_columns(spec: &mut Spec, table: Table, arrays: &mut Arrays, source: &mut
     if arrays.positions.is_none() && !regression {
         roles.push("positions 0, 1, 2, …".into());
     }
-    source.notes.push(format!("Read {} rows from {}: {}.", table.rows(), table.path().display(), roles.join(", ")));
+    source.notes.push(format!(
+        "Read {} rows from {}: {}.",
+        table.rows(),
+        table.path().display(),
+        roles.join(", ")
+    ));
     source.notes.extend_from_slice(table.notes());
     if let Some(Kind::Dates(calendar)) = position.map(|column| table.kind(column)) {
         data.calendar = Some(calendar);
@@ -155,14 +166,19 @@ fn choose_columns(
         Err(Error::input_at(table.path(), format!("{cause}; {advice}")))
     };
     let in_order = |column: usize| {
-        let values: Vec<_> = table.numbers(column).into_iter().flatten().filter(|value| !value.is_nan()).collect();
+        let values: Vec<_> =
+            table.numbers(column).into_iter().flatten().filter(|value| !value.is_nan()).collect();
         (values.is_sorted() || values.iter().rev().is_sorted()) && values.first() != values.last()
     };
     match (position, value, free.as_slice()) {
-        (Some(position), Some(value), _) if position == value => ask("position and value are the same column", "value"),
+        (Some(position), Some(value), _) if position == value => {
+            ask("position and value are the same column", "value")
+        }
         (Some(_), Some(value), _) | (None, Some(value), []) => Ok((position, value)),
         (None, Some(value), _) if regression => Ok((None, value)),
-        (None, Some(value), &[first, ..]) if first < value && (free.len() == 1 || in_order(first)) => Ok((Some(first), value)),
+        (None, Some(value), &[first, ..]) if first < value && (free.len() == 1 || in_order(first)) => {
+            Ok((Some(first), value))
+        }
         (None, Some(value), &[only]) if in_order(only) => Ok((Some(only), value)),
         (None, Some(value), _) if !free.iter().any(|&column| in_order(column)) => Ok((None, value)),
         (None, Some(_), _) => ask("it is not clear which column is the position", "position"),
@@ -177,23 +193,29 @@ fn choose_columns(
 fn read_companions(data: &DataSpec, hints: Hints, arrays: &mut Arrays, has_table: bool) -> Result<()> {
     let shape = arrays.shape;
     let pixels = |path: &Path| match (hints.read_image(path)?, shape) {
-        (Image { rows, columns, .. }, Some(shape)) if [rows, columns] != shape => {
-            Err(Error::input_at(path, format!("it is {rows} × {columns}, but the data are {} × {}", shape[0], shape[1])))
-        }
+        (Image { rows, columns, .. }, Some(shape)) if [rows, columns] != shape => Err(Error::input_at(
+            path,
+            format!("it is {rows} × {columns}, but the data are {} × {}", shape[0], shape[1]),
+        )),
         (image, _) => Ok(image.values),
     };
-    for (key, column, array) in [("data.error", &data.error, &mut arrays.errors), ("data.truth", &data.truth, &mut arrays.truth)] {
+    for (key, column, array) in
+        [("data.error", &data.error, &mut arrays.errors), ("data.truth", &data.truth, &mut arrays.truth)]
+    {
         match (as_file(column.as_ref()), column) {
             _ if array.is_some() => {}
             // Behind a matrix, the truth need not have the data's shape.
             (Some(path), _) if key == "data.truth" => *array = Some(hints.read_image(path)?.values),
             (Some(path), _) => *array = Some(pixels(path)?),
-            (None, Some(column)) if !has_table => return Err(refusal(key, format!("there is no file {column}"))),
+            (None, Some(column)) if !has_table => {
+                return Err(refusal(key, format!("there is no file {column}")));
+            }
             (None, _) => {}
         }
     }
     if let Some(path) = data.mask.as_ref().filter(|_| shape.is_some()) {
-        let missing = arrays.values.iter_mut().zip(pixels(path)?).filter(|(_, mask)| *mask == 0.0 || mask.is_nan());
+        let missing =
+            arrays.values.iter_mut().zip(pixels(path)?).filter(|(_, mask)| *mask == 0.0 || mask.is_nan());
         missing.for_each(|(value, _)| *value = f64::NAN);
     }
     Ok(())
@@ -211,8 +233,15 @@ fn read_kernel(
     let read;
     let table = match (own, &keys.file) {
         (Some(table), _) => table,
-        (None, None) => return Err(refusal(&format!("{section}.file"), "name the kernel's file, or its column as `value`")),
-        (None, Some(file)) if arrays.shape.is_some() => return Ok(KernelArray::Image(hints.read_image(file)?)),
+        (None, None) => {
+            return Err(refusal(
+                &format!("{section}.file"),
+                "name the kernel's file, or its column as `value`",
+            ));
+        }
+        (None, Some(file)) if arrays.shape.is_some() => {
+            return Ok(KernelArray::Image(hints.read_image(file)?));
+        }
         (None, Some(file)) => {
             read = hints.read_table(file)?;
             &read
@@ -229,9 +258,18 @@ fn read_kernel(
     };
     keys.position = position.map(|column| key_for(table, column));
     keys.value = Some(key_for(table, value));
-    let curve = KernelArray::Curve { positions: position.map(|column| table.numbers(column)).transpose()?, values: table.numbers(value)? };
-    let against = position.map_or("one step of the data apart".into(), |column| format!("against {:?}", table.name(column)));
-    let note = format!("Read a kernel of {} rows from {}: {:?} {against}.", table.rows(), table.path().display(), table.name(value));
+    let curve = KernelArray::Curve {
+        positions: position.map(|column| table.numbers(column)).transpose()?,
+        values: table.numbers(value)?,
+    };
+    let against = position
+        .map_or("one step of the data apart".into(), |column| format!("against {:?}", table.name(column)));
+    let note = format!(
+        "Read a kernel of {} rows from {}: {:?} {against}.",
+        table.rows(),
+        table.path().display(),
+        table.name(value)
+    );
     source.notes.push(note);
     Ok(curve)
 }
@@ -274,7 +312,11 @@ fn design(table: &Table, columns: &[usize]) -> Result<Matrix> {
     for &column in columns {
         let numbers = table.numbers(column)?;
         if let Some(row) = numbers.iter().position(|number| number.is_nan()) {
-            let cause = format!("{}: {:?} has no number, and a matrix cannot have gaps", table.place(row), table.name(column));
+            let cause = format!(
+                "{}: {:?} has no number, and a matrix cannot have gaps",
+                table.place(row),
+                table.name(column)
+            );
             return Err(Error::input_at(table.path(), cause));
         }
         values.extend(numbers);

@@ -48,9 +48,12 @@ impl Stored {
     fn write(folder: &Path, arrays: &Arrays) -> Result<Self> {
         let file = |name: &str| format!("{INPUTS}/{name}");
         let array = |name: &str, [rows, columns]: [usize; 2], values: &[f64]| {
-            write_image(&folder.join(file(name)), &Image { rows, columns, values: values.to_vec() }).map(|()| file(name))
+            write_image(&folder.join(file(name)), &Image { rows, columns, values: values.to_vec() })
+                .map(|()| file(name))
         };
-        let table = |name: &str, columns: &[(&str, Option<&Vec<f64>>)]| write_table(&folder.join(file(name)), columns).map(|()| file(name));
+        let table = |name: &str, columns: &[(&str, Option<&Vec<f64>>)]| {
+            write_table(&folder.join(file(name)), columns).map(|()| file(name))
+        };
         let column = |name: &str, values: &Option<Vec<f64>>| values.as_ref().map(|_| Column::from(name));
 
         let mut data = DataSpec::default();
@@ -59,9 +62,18 @@ impl Stored {
         }
         if let Some(shape) = arrays.shape {
             data.file = Some(array("data.npy", shape, &arrays.values)?.into());
-            data.error = arrays.errors.as_ref().map(|errors| array("error.npy", shape, errors)).transpose()?.map(Column::Name);
+            data.error = arrays
+                .errors
+                .as_ref()
+                .map(|errors| array("error.npy", shape, errors))
+                .transpose()?
+                .map(Column::Name);
         } else {
-            let columns = [("position", arrays.positions.as_ref()), ("value", Some(&arrays.values)), ("error", arrays.errors.as_ref())];
+            let columns = [
+                ("position", arrays.positions.as_ref()),
+                ("value", Some(&arrays.values)),
+                ("error", arrays.errors.as_ref()),
+            ];
             data.file = Some(table("data.csv", &columns)?.into());
             (data.position, data.value) = (column("position", &arrays.positions), Some("value".into()));
             data.error = column("error", &arrays.errors);
@@ -70,28 +82,55 @@ impl Stored {
         let mut keys = KernelSpec::default();
         match &arrays.kernel {
             Some(KernelArray::Curve { positions, values }) => {
-                keys.file = Some(table("kernel.csv", &[("position", positions.as_ref()), ("value", Some(values))])?.into());
+                keys.file = Some(
+                    table("kernel.csv", &[("position", positions.as_ref()), ("value", Some(values))])?.into(),
+                );
                 (keys.position, keys.value) = (column("position", positions), Some("value".into()));
             }
-            Some(KernelArray::Image(psf)) => keys.file = Some(array("kernel.npy", [psf.rows, psf.columns], &psf.values)?.into()),
+            Some(KernelArray::Image(psf)) => {
+                keys.file = Some(array("kernel.npy", [psf.rows, psf.columns], &psf.values)?.into())
+            }
             None => {}
         }
 
         let matrix = arrays.matrix.as_ref().map(|operator| match operator.downcast::<Sparse>() {
-            Some(sparse) => WholeFile::write(&folder.join(file("matrix.mtx")), matrix_market(sparse).as_bytes()).map(|()| file("matrix.mtx")),
+            Some(sparse) => {
+                WholeFile::write(&folder.join(file("matrix.mtx")), matrix_market(sparse).as_bytes())
+                    .map(|()| file("matrix.mtx"))
+            }
             None => array("matrix.npy", [operator.rows(), operator.columns()], &row_major(&**operator)?),
         });
-        Ok(Self { data, kernel: arrays.kernel.as_ref().map(|_| keys), matrix: matrix.transpose()?.map(PathBuf::from) })
+        Ok(Self {
+            data,
+            kernel: arrays.kernel.as_ref().map(|_| keys),
+            matrix: matrix.transpose()?.map(PathBuf::from),
+        })
     }
 
     fn named_in(&self, mut spec: Spec) -> Spec {
         let DataSpec { file, position, value, error, truth, .. } = self.data.clone();
         let decimal = Some(Decimal::Point);
-        spec.data = DataSpec { file, position, value, error, truth, mask: None, decimal, dates: None, lines: None, ..spec.data };
+        spec.data = DataSpec {
+            file,
+            position,
+            value,
+            error,
+            truth,
+            mask: None,
+            decimal,
+            dates: None,
+            lines: None,
+            ..spec.data
+        };
         let operator = &mut spec.operator;
         if let Some(KernelSpec { file, position, value, .. }) = self.kernel.clone() {
             if operator.kind == Some(OperatorKind::Exponential) {
-                operator.response = Some(KernelSpec { file, position, value, ..operator.response.take().unwrap_or_default() });
+                operator.response = Some(KernelSpec {
+                    file,
+                    position,
+                    value,
+                    ..operator.response.take().unwrap_or_default()
+                });
             } else {
                 (operator.file, operator.position, operator.value) = (file, position, value);
             }
@@ -110,7 +149,11 @@ fn write_table(path: &Path, columns: &[(&str, Option<&Vec<f64>>)]) -> Result<()>
     csv.header(columns.iter().map(|(name, _)| name))?;
     for row in 0..columns[0].1.len() {
         for (_, values) in &columns {
-            if values[row].is_finite() { csv.number(values[row]) } else { csv.text("NaN") };
+            if values[row].is_finite() {
+                csv.number(values[row])
+            } else {
+                csv.text("NaN")
+            };
         }
         csv.end_row()?;
     }

@@ -29,10 +29,17 @@ pub(super) struct Scales {
 }
 
 impl Scales {
-    pub fn new(spec: &Spec, layout: &Layout, operator: &dyn Operator, data: &[f64], weights: &[f64]) -> Result<Self> {
+    pub fn new(
+        spec: &Spec,
+        layout: &Layout,
+        operator: &dyn Operator,
+        data: &[f64],
+        weights: &[f64],
+    ) -> Result<Self> {
         let order = spec.prior.order.unwrap_or(0);
         let free_level = order > 0 && spec.prior.start != Some(Start::Zero) && layout.direct;
-        let observed: Vec<_> = data.iter().zip(weights).filter(|(_, w)| **w > 0.0).map(|(&b, &w)| (b, w)).collect();
+        let observed: Vec<_> =
+            data.iter().zip(weights).filter(|(_, w)| **w > 0.0).map(|(&b, &w)| (b, w)).collect();
         let spread = spread(&observed, free_level || !layout.background.is_empty());
         let rough_noise = rough_noise(&observed).unwrap_or(0.01 * spread).clamp(QUIETEST * spread, spread);
 
@@ -52,7 +59,8 @@ impl Scales {
         };
         let noise = spec.noise.sd.map_or(least_noise, |sd| 0.2 * sd.min(spread));
         let least = 0.05 * noise / smooth_gain / (length as f64).powi(order.max(1) as i32);
-        let greatest = if layout.direct { 4.0 } else { 1e3 } * spread.max(spec.noise.sd.unwrap_or(0.0)) / rough_gain;
+        let greatest =
+            if layout.direct { 4.0 } else { 1e3 } * spread.max(spec.noise.sd.unwrap_or(0.0)) / rough_gain;
         Ok(Self { least_noise, noise_shape, theta_scale: [least.powi(2), greatest.powi(2)] })
     }
 }
@@ -63,7 +71,8 @@ fn spread(observed: &[(f64, f64)], centred: bool) -> f64 {
     // Measured from the first value, constant data have a mean with no rounding error.
     let first = observed[0].0;
     let mean = first + observed.iter().map(|(b, w)| w / total * (b - first)).sum::<f64>();
-    let about = |centre: f64| root_mean_square(observed.iter().map(|(b, w)| w.sqrt() * (b - centre)), observed.len());
+    let about =
+        |centre: f64| root_mean_square(observed.iter().map(|(b, w)| w.sqrt() * (b - centre)), observed.len());
     let sizes = [about(if centred { mean } else { 0.0 }), about(0.0)];
     sizes.into_iter().find(|&size| size > 0.0).unwrap_or((total / observed.len() as f64).sqrt())
 }

@@ -23,7 +23,13 @@ pub struct Convolution {
 
 impl Convolution {
     /// The blur of a signal on `grid`, at each of `positions`. A zero `start` has no padding before the grid.
-    pub fn new(kernel: &Kernel, grid: &Axis, positions: &[f64], outside: Outside, start: Start) -> Result<Self> {
+    pub fn new(
+        kernel: &Kernel,
+        grid: &Axis,
+        positions: &[f64],
+        outside: Outside,
+        start: Start,
+    ) -> Result<Self> {
         if let Kernel::Gaussian { width } = kernel {
             require_positive("the kernel's width", *width)?;
         }
@@ -60,14 +66,19 @@ impl Convolution {
             last_fraction = fraction;
 
             let first = anchor + row.first;
-            let terms = (first..).zip(&row.weights).filter_map(|(k, &weight)| Some((extended.column(k)?, weight)));
+            let terms =
+                (first..).zip(&row.weights).filter_map(|(k, &weight)| Some((extended.column(k)?, weight)));
             let first_column = first + padding[0] as isize;
             if outside == Outside::Periodic {
                 entries.extend(terms.map(|(j, weight)| (i, j, weight)));
             } else if first_column >= 0 && first_column as usize + row.weights.len() <= columns {
                 banded.push_row(first_column, &row.weights);
             } else {
-                let least = terms.clone().map(|(j, _)| j).min().unwrap_or(first_column.clamp(0, columns as isize) as usize);
+                let least = terms
+                    .clone()
+                    .map(|(j, _)| j)
+                    .min()
+                    .unwrap_or(first_column.clamp(0, columns as isize) as usize);
                 folded.clear();
                 for (j, weight) in terms {
                     folded.resize(folded.len().max(j - least + 1), 0.0);
@@ -97,7 +108,13 @@ fn overhang(kernel: &Kernel, grid: &Axis, positions: &[f64]) -> [f64; 2] {
     [-grid.locate(first), grid.locate(last) - end].map(|steps| snap(steps).ceil().max(0.0))
 }
 
-fn check_size(kernel: &Kernel, grid: &Axis, positions: &[f64], overhang: [f64; 2], each_row: bool) -> Result<()> {
+fn check_size(
+    kernel: &Kernel,
+    grid: &Axis,
+    positions: &[f64],
+    overhang: [f64; 2],
+    each_row: bool,
+) -> Result<()> {
     let unknowns = grid.positions().len() as f64 + overhang[0] + overhang[1];
     if unknowns > MAX_UNKNOWNS as f64 {
         return Err(Error::Invalid(format!(
@@ -168,7 +185,8 @@ impl Row {
     }
 
     fn normalise(&mut self) {
-        let floor = NEGLIGIBLE * self.weights.iter().fold(0.0, |largest: f64, weight| largest.max(weight.abs()));
+        let floor =
+            NEGLIGIBLE * self.weights.iter().fold(0.0, |largest: f64, weight| largest.max(weight.abs()));
         let matters = |weight: &f64| weight.abs() > floor;
         self.weights.truncate(self.weights.iter().rposition(matters).map_or(0, |last| last + 1));
         let leading = self.weights.iter().position(matters).unwrap_or(0);
@@ -213,7 +231,9 @@ impl Extended<'_> {
         match self.outside {
             Outside::Zero | Outside::Unknown => self.grid.position(k),
             Outside::Reflect if copy % 2 != 0 => {
-                self.grid.position(0) + (self.grid.position(n - 1) - self.grid.position(n - 1 - within)) + shift
+                self.grid.position(0)
+                    + (self.grid.position(n - 1) - self.grid.position(n - 1 - within))
+                    + shift
             }
             Outside::Periodic | Outside::Reflect => self.grid.position(within) + shift,
         }

@@ -16,13 +16,15 @@ pub enum Kernel {
     /// No blur: each datum is x at its position.
     Identity,
     /// `width` is the standard deviation.
-    Gaussian { width: f64 },
+    Gaussian {
+        width: f64,
+    },
     Measured(Tabulated),
 }
 
 impl Kernel {
     /// The least and greatest offsets `t − s` at which the kernel is not zero.
-    pub(super) fn support(&self) -> [f64; 2] {
+    pub fn support(&self) -> [f64; 2] {
         match self {
             Self::Identity => [0.0; 2],
             Self::Gaussian { width } => [-GAUSSIAN_CUT * width, GAUSSIAN_CUT * width],

@@ -4,8 +4,8 @@ mod axis;
 mod banded;
 mod convolution;
 mod dense;
-mod image;
 mod exponential;
+mod image;
 mod kernel;
 mod sparse;
 
@@ -16,9 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use axis::Axis;
 pub use banded::Banded;
-pub use image::ImageBlur;
 pub use convolution::Convolution;
 pub use exponential::exponential;
+pub use image::ImageBlur;
 pub use kernel::{Kernel, Tabulated};
 pub use sparse::Sparse;
 

@@ -20,13 +20,16 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     let count = sampled.positions().len();
     let span = [sampled.position(0), sampled.position(count as isize - 1)];
     let grid = match &mut spec.grid {
-        Some(grid) => grid.axis(Usual { between: span, points: count, spacing: Spacing::Linear }, spec.data.calendar)?,
+        Some(grid) => {
+            grid.axis(Usual { between: span, points: count, spacing: Spacing::Linear }, spec.data.calendar)?
+        }
         None => sampled.clone(),
     };
     let ends = [grid.position(0), grid.position(grid.positions().len() as isize - 1)];
     let extent = ends[1] - ends[0] + grid.step();
     if span[0] < ends[0] - 10.0 * extent || span[1] > ends[1] + 10.0 * extent {
-        let cause = format!("the data, {} to {}, reach far beyond it; widen it, or set data.range", span[0], span[1]);
+        let cause =
+            format!("the data, {} to {}, reach far beyond it; widen it, or set data.range", span[0], span[1]);
         return Err(refusal("grid.between", cause));
     }
     if count < inputs.data.positions.len() {
@@ -54,8 +57,10 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     };
     let outside = *spec.operator.outside.get_or_insert_default();
     // Least squares would have nothing to say about padding, and at order 0 there is no start.
-    let start = spec.prior.differences().filter(|(order, _)| *order > 0).map_or(Start::Free, |(_, start)| start);
-    let Convolution { operator, padding } = Convolution::new(&kernel, &grid, &inputs.data.positions, outside, start)?;
+    let start =
+        spec.prior.differences().filter(|(order, _)| *order > 0).map_or(Start::Free, |(_, start)| start);
+    let Convolution { operator, padding } =
+        Convolution::new(&kernel, &grid, &inputs.data.positions, outside, start)?;
     Ok(Forward { notes, ..Forward::line(spec, operator, &grid, padding)? })
 }
 

@@ -25,7 +25,10 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     let step = distinct(times)?.step();
     let has_response = spec.operator.response.is_some() || inputs.arrays.kernel.is_some();
     if first < 0.0 && !has_response {
-        return Err(refusal("data.range", format!("a decay starts at 0, but the data at {first}; crop them")));
+        return Err(refusal(
+            "data.range",
+            format!("a decay starts at 0, but the data at {first}; crop them"),
+        ));
     }
     let between = match times.iter().find(|&&time| time > 0.0) {
         Some(&earliest) if !has_response => [earliest, last],

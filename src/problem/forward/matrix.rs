@@ -7,11 +7,11 @@ use gibbous_samplers::operator::{Axis, Banded, MAX_ENTRIES, MAX_UNKNOWNS, Operat
 use nalgebra::DMatrix;
 
 use super::{Forward, Inputs};
+use crate::Result;
 use crate::problem::grid::Usual;
 use crate::problem::keys::{given, refusal, same_length, unused};
 use crate::problem::spec::Spacing;
 use crate::problem::{Grid, Spec};
-use crate::Result;
 
 /// Double precision cannot tell higher powers apart.
 const MAX_DEGREE: usize = 30;
@@ -19,19 +19,28 @@ const MAX_DEGREE: usize = 30;
 const BAND_FILL: usize = 2;
 
 pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
-    let whole = inputs.arrays.matrix.as_ref().ok_or_else(|| refusal("operator.file", "name the matrix's file"))?;
+    let whole =
+        inputs.arrays.matrix.as_ref().ok_or_else(|| refusal("operator.file", "name the matrix's file"))?;
     same_length("rows in the matrix", whole.rows(), inputs.arrays.values.len())?;
     if !(1..=MAX_UNKNOWNS).contains(&whole.columns()) {
-        return Err(refusal("operator", format!("expected 1 to {MAX_UNKNOWNS} columns, not {}", whole.columns())));
+        return Err(refusal(
+            "operator",
+            format!("expected 1 to {MAX_UNKNOWNS} columns, not {}", whole.columns()),
+        ));
     }
     let mut names = spec.operator.names.clone();
     if let Some(names) = names.as_ref().filter(|names| names.len() != whole.columns()) {
-        return Err(refusal("operator.names", format!("there are {} for {} columns", names.len(), whole.columns())));
+        return Err(refusal(
+            "operator.names",
+            format!("there are {} for {} columns", names.len(), whole.columns()),
+        ));
     }
     let mut operator = rows_of(whole, &inputs.data.rows)?;
     if let Some(degree) = spec.operator.degree {
         operator = Arc::new(powers(&*operator, degree)?);
-        let named = |name: String| (1..=degree).map(move |k| if k == 1 { name.clone() } else { format!("{name}^{k}") });
+        let named = |name: String| {
+            (1..=degree).map(move |k| if k == 1 { name.clone() } else { format!("{name}^{k}") })
+        };
         names = names.map(|names| names.into_iter().flat_map(named).collect());
     }
     let n = operator.columns();
@@ -40,14 +49,20 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
         unused("grid", given!(grid, between, points, spacing), "an image")?;
         let [rows, columns] = shape;
         if rows.checked_mul(columns) != Some(n) {
-            return Err(refusal("grid.shape", format!("{rows} × {columns} pixels do not match the matrix's {n} columns")));
+            return Err(refusal(
+                "grid.shape",
+                format!("{rows} × {columns} pixels do not match the matrix's {n} columns"),
+            ));
         }
         return Forward::image(spec, operator, Lattice { rows, columns, periodic: false }, shape, [0, 0]);
     }
     let positions = &inputs.data.positions;
     let axis = match &mut spec.grid {
         Some(grid) if grid.points.is_some_and(|points| points != n) => {
-            return Err(refusal("grid.points", format!("the matrix has {n} columns, so leave it out or give {n}")));
+            return Err(refusal(
+                "grid.points",
+                format!("the matrix has {n} columns, so leave it out or give {n}"),
+            ));
         }
         Some(grid) => {
             names = None;
@@ -74,10 +89,16 @@ fn rows_of(whole: &Arc<dyn Operator>, rows: &[usize]) -> Result<Arc<dyn Operator
     } else if let Some(dense) = whole.downcast::<DMatrix<f64>>() {
         Ok(Arc::new(dense.select_rows(rows)))
     } else if let Some(sparse) = whole.downcast::<Sparse>() {
-        let entries = rows.iter().enumerate().flat_map(|(i, &row)| sparse.row(row).map(move |(j, value)| (i, j, value)));
+        let entries = rows
+            .iter()
+            .enumerate()
+            .flat_map(|(i, &row)| sparse.row(row).map(move |(j, value)| (i, j, value)));
         Ok(Arc::new(Sparse::new(rows.len(), sparse.columns(), entries)?))
     } else {
-        Err(refusal("data.range", "an operator given as code cannot be cropped; make the unwanted values NaN"))
+        Err(refusal(
+            "data.range",
+            "an operator given as code cannot be cropped; make the unwanted values NaN",
+        ))
     }
 }
 
@@ -85,7 +106,8 @@ fn rows_of(whole: &Arc<dyn Operator>, rows: &[usize]) -> Result<Arc<dyn Operator
 fn powers(operator: &dyn Operator, degree: usize) -> Result<DMatrix<f64>> {
     let (m, n) = (operator.rows(), operator.columns());
     if !(1..=MAX_DEGREE).contains(&degree) || (m * degree).saturating_mul(n) > MAX_ENTRIES {
-        let cause = format!("expected 1 to {MAX_DEGREE}, and at most {MAX_ENTRIES} entries in all, not {degree}");
+        let cause =
+            format!("expected 1 to {MAX_DEGREE}, and at most {MAX_ENTRIES} entries in all, not {degree}");
         return Err(refusal("operator.degree", cause));
     }
     let base = operator.to_dense();

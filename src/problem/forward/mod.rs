@@ -2,6 +2,7 @@
 
 mod blur;
 mod decay;
+mod image;
 mod matrix;
 
 use std::sync::Arc;
@@ -37,22 +38,31 @@ pub(super) struct Inputs<'a> {
 
 impl Forward {
     pub fn new(spec: &mut Spec, inputs: &Inputs) -> Result<Self> {
-        match spec.operator.kind {
-            Some(OperatorKind::Matrix) => matrix::forward(spec, inputs),
-            Some(OperatorKind::Exponential) => decay::forward(spec, inputs),
-            _ => blur::forward(spec, inputs),
+        match (spec.operator.kind, inputs.data.shape) {
+            (Some(OperatorKind::Matrix), _) => matrix::forward(spec, inputs),
+            (Some(OperatorKind::Exponential), _) => decay::forward(spec, inputs),
+            (_, Some(shape)) => image::forward(spec, inputs.arrays, shape),
+            (_, None) => blur::forward(spec, inputs),
         }
     }
 
     /// For a signal on `axis`, with this many more unknowns before and after it.
-    fn line(spec: &Spec, operator: Arc<dyn Operator>, axis: &Axis, [before, after]: [usize; 2]) -> Result<Self> {
+    fn line(
+        spec: &Spec,
+        operator: Arc<dyn Operator>,
+        axis: &Axis,
+        [before, after]: [usize; 2],
+    ) -> Result<Self> {
         let (positions, n) = (axis.positions(), axis.positions().len());
         let logarithmic = spec.logarithmic();
         let increments = match spec.prior.differences() {
             None => Line::flat(before + n + after),
-            Some((order, start)) if logarithmic || axis.is_even() => Line::new(before + n + after, order, start)?,
+            Some((order, start)) if logarithmic || axis.is_even() => {
+                Line::new(before + n + after, order, start)?
+            }
             Some((order, start)) => {
-                let padded: Vec<_> = (-(before as isize)..(n + after) as isize).map(|k| axis.position(k)).collect();
+                let padded: Vec<_> =
+                    (-(before as isize)..(n + after) as isize).map(|k| axis.position(k)).collect();
                 Line::uneven(&padded, order, start)?
             }
         };
@@ -68,7 +78,13 @@ impl Forward {
     }
 
     /// For an image of `shape`, which lies at `origin` among the unknowns of `lattice`.
-    fn image(spec: &Spec, operator: Arc<dyn Operator>, lattice: Lattice, shape: [usize; 2], origin: [usize; 2]) -> Result<Self> {
+    fn image(
+        spec: &Spec,
+        operator: Arc<dyn Operator>,
+        lattice: Lattice,
+        shape: [usize; 2],
+        origin: [usize; 2],
+    ) -> Result<Self> {
         let [rows, columns] = shape;
         let row = |i: usize| (0..columns).map(move |j| (origin[0] + i) * lattice.columns + origin[1] + j);
         let visible = (0..rows).flat_map(row).collect();
@@ -78,7 +94,15 @@ impl Forward {
             Some(_) => Increments::Lattice(lattice),
         };
         let grid = Grid::Image { rows, columns };
-        Ok(Self { operator, increments, grid, visible, step: 1.0, depends_on_values: false, notes: Vec::new() })
+        Ok(Self {
+            operator,
+            increments,
+            grid,
+            visible,
+            step: 1.0,
+            depends_on_values: false,
+            notes: Vec::new(),
+        })
     }
 }
 
@@ -105,7 +129,10 @@ impl OperatorSpec {
             None if arrays.matrix.is_some() || self.columns.is_some() => OperatorKind::Matrix,
             None if arrays.kernel.is_some() || self.value.is_some() => OperatorKind::Kernel,
             None if self.file.is_some() => {
-                return Err(refusal("operator.kind", r#"say whether operator.file is a "kernel" or a "matrix""#));
+                return Err(refusal(
+                    "operator.kind",
+                    r#"say whether operator.file is a "kernel" or a "matrix""#,
+                ));
             }
             None => OperatorKind::Identity,
         };

@@ -1,0 +1,118 @@
+//! An image seen directly, or through a Gaussian or a measured point spread function.
+
+use std::sync::Arc;
+
+use gibbous_samplers::model::Lattice;
+use gibbous_samplers::operator::{ImageBlur, Kernel, MAX_UNKNOWNS, Outside};
+use nalgebra::{DMatrix, DVector};
+
+use super::Forward;
+use crate::Result;
+use crate::problem::kernel::remove_baseline;
+use crate::problem::keys::{given, refusal, unused};
+use crate::problem::spec::{Center, Estimable, Landmark, OperatorKind, OperatorSpec};
+use crate::problem::{Arrays, KernelArray, Spec};
+
+pub(super) fn forward(spec: &mut Spec, arrays: &Arrays, shape: [usize; 2]) -> Result<Forward> {
+    if spec.grid.is_some() {
+        return Err(refusal("grid", "an image's unknowns are its own pixels; remove this table"));
+    }
+    let mut notes = Vec::new();
+    let [rows, columns] = shape;
+    let fits = |(height, width): (usize, usize)| match (rows + height - 1).saturating_mul(columns + width - 1)
+    {
+        pixels if pixels <= MAX_UNKNOWNS => Ok(()),
+        pixels => Err(refusal(
+            "operator",
+            format!(
+                "with its blur the image covers {pixels} pixels, and the limit is {MAX_UNKNOWNS}; crop it with data.rows and data.columns"
+            ),
+        )),
+    };
+    let outside = *spec.operator.outside.get_or_insert_default();
+    let (psf, center) = match spec.operator.kind {
+        Some(OperatorKind::Gaussian) => {
+            let kernel = Kernel::Gaussian { width: spec.operator.gaussian_width(rows.max(columns) as f64)? };
+            // The padding is as wide as the point spread function, so its tail would cost unknowns.
+            let radius =
+                if outside == Outside::Unknown { kernel.reach()[1].ceil() } else { kernel.support()[1] }
+                    as usize;
+            fits((2 * radius + 1, 2 * radius + 1))?;
+            let profile = DVector::from_fn(2 * radius + 1, |k, _| kernel.height(k as f64 - radius as f64));
+            (&profile * profile.transpose(), (radius, radius))
+        }
+        Some(OperatorKind::Kernel) => measured(&mut spec.operator, arrays, &mut notes)?,
+        _ => (DMatrix::repeat(1, 1, 1.0), (0, 0)),
+    };
+    fits(psf.shape())?;
+    let blur = ImageBlur::new(rows, columns, &(&psf / psf.sum()), center, outside)?;
+    let ((rows, columns), origin) = (blur.grid(), blur.origin());
+    let lattice = Lattice { rows, columns, periodic: outside == Outside::Periodic };
+    Ok(Forward { notes, ..Forward::image(spec, Arc::new(blur), lattice, shape, origin.into())? })
+}
+
+/// The point spread function, less its dark level and any border of zeros, and its centre.
+fn measured(
+    keys: &mut OperatorSpec,
+    arrays: &Arrays,
+    notes: &mut Vec<String>,
+) -> Result<(DMatrix<f64>, (usize, usize))> {
+    unused("operator", given!(keys, position, value, causal, shift), "a point spread function")?;
+    let image = match &arrays.kernel {
+        Some(KernelArray::Image(image))
+            if image.rows.checked_mul(image.columns) == Some(image.values.len()) =>
+        {
+            image
+        }
+        _ => return Err(refusal("operator.file", "an image needs a kernel that is an image too")),
+    };
+    let mut values = image.values.clone();
+    remove_baseline("operator", keys.baseline.get_or_insert(Estimable::Given(0.0)), &mut values, notes)?;
+    let psf = DMatrix::from_row_slice(image.rows, image.columns, &values);
+    if psf.sum() <= 0.0 {
+        return Err(refusal("operator", "the point spread function must have a positive sum"));
+    }
+
+    let locate = |landmark: Landmark, profile: Vec<f64>| {
+        let places: Vec<_> = (0..profile.len()).map(|k| k as f64).collect();
+        landmark.locate(&places, &profile).round() as usize
+    };
+    let landmark = |landmark: Landmark| {
+        let along = |profile: DVector<f64>| locate(landmark, profile.data.into());
+        if landmark != Landmark::Peak {
+            return [along(psf.column_sum()), along(psf.row_sum_tr())];
+        }
+        let row = locate(landmark, psf.row_iter().map(|row| row.max()).collect());
+        [row, along(psf.row(row).transpose())]
+    };
+    let [row, column] = match keys.center {
+        Some(Center::Pixel(pixel)) => pixel,
+        Some(Center::Landmark(named)) => landmark(named),
+        Some(Center::Position(_)) => {
+            return Err(refusal("operator.center", "expected [row, column], counted from 0"));
+        }
+        None => {
+            let pixel = landmark(Landmark::Middle);
+            notes.push(format!(
+                "The kernel's centre is its middle pixel, {pixel:?}; operator.center changes that."
+            ));
+            pixel
+        }
+    };
+    if row >= image.rows || column >= image.columns {
+        let cause = format!(
+            "[{row}, {column}], counted from 0, is outside the {} × {} kernel",
+            image.rows, image.columns
+        );
+        return Err(refusal("operator.center", cause));
+    }
+    keys.center = Some(Center::Pixel([row, column]));
+
+    let used = |k: &usize| values[*k] != 0.0;
+    let pixels = (0..values.len()).filter(used).map(|k| (k / image.columns, k % image.columns));
+    let (first, last) = pixels.fold(((row, column), (row, column)), |(first, last), (i, j)| {
+        ((first.0.min(i), first.1.min(j)), (last.0.max(i), last.1.max(j)))
+    });
+    let trimmed = psf.view_range(first.0..last.0 + 1, first.1..last.1 + 1).into_owned();
+    Ok((trimmed, (row - first.0, column - first.1)))
+}
