@@ -20,5 +20,7 @@ pub mod run;
 
 pub mod store;
 
+mod text;
+
 pub use error::{Error, Result};
 pub use gibbous_samplers as samplers;
