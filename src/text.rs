@@ -21,21 +21,31 @@ pub(crate) fn resolved(value: f64, uncertainty: f64) -> String {
     significant(value, if extra.is_finite() { (extra + 2.0).clamp(3.0, 16.0) as usize } else { 6 })
 }
 
-impl Layout {
-    /// Where a point of x lies: its position or date, its row and column (from 0), or its name.
+impl Grid {
+    /// Where a point lies: its position, its row and column (from 0), or its name.
     pub(crate) fn place(&self, point: usize) -> String {
-        match (&self.grid, self.calendar) {
-            (Grid::Line { positions }, Some(calendar)) => calendar.format(positions[point]),
-            (Grid::Line { positions }, None) => {
+        match self {
+            Self::Line { positions } => {
                 let neighbour = positions.get(if point == 0 { 1 } else { point - 1 });
-                let text = resolved(positions[point], neighbour.map_or(0.0, |at| (positions[point] - at).abs()));
+                let text =
+                    resolved(positions[point], neighbour.map_or(0.0, |at| (positions[point] - at).abs()));
                 match text.contains('.') && !text.contains('e') {
                     true => text.trim_end_matches('0').trim_end_matches('.').into(),
                     false => text,
                 }
             }
-            (Grid::Image { columns, .. }, _) => format!("row {}, column {}", point / columns, point % columns),
-            (Grid::Named { names }, _) => names[point].clone(),
+            Self::Image { columns, .. } => format!("row {}, column {}", point / columns, point % columns),
+            Self::Named { names } => names[point].clone(),
+        }
+    }
+}
+
+impl Layout {
+    /// As [`Grid::place`], but a date reads as one.
+    pub(crate) fn place(&self, point: usize) -> String {
+        match self.calendar.zip(self.grid.positions()) {
+            Some((calendar, positions)) => calendar.format(positions[point]),
+            None => self.grid.place(point),
         }
     }
 }

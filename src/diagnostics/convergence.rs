@@ -6,6 +6,8 @@ use gibbous_samplers::mixing::Statistics;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
+use super::Scalar;
+
 const R_HAT_LIMIT: f64 = 1.01;
 const ESS_LIMIT: f64 = 400.0;
 /// Up to this many points, every one must meet the limits.
@@ -14,8 +16,7 @@ const STRICT_POINTS: usize = 2000;
 const POINTS_PER_EXCEPTION: usize = 100;
 /// How often chance alone may carry some point past even the relaxed limits.
 const FALSE_ALARMS: f64 = 0.01;
-/// The points that a screen looks at.
-const WATCHED: usize = 12;
+const SLOWEST: usize = 8;
 
 /// Whether the draws can be trusted: R-hat at most 1.01, and bulk and tail ESS at least 400.
 ///
@@ -41,55 +42,51 @@ pub struct Convergence {
     /// How many draws each chain should need in all, at the pace of mixing so far. `None` if that is unknown,
     /// because a variable does not move or the draws are very few.
     pub draws_needed: Option<usize>,
-    /// The indices of the slowest points of x, slowest first.
+    /// The indices of the few points of x that mix worst, the worst first.
     pub slowest: Vec<usize>,
 }
 
-/// The variables to judge.
-pub(super) struct Evidence<'a> {
-    pub chains: usize,
-    pub draws: usize,
-    /// The number of points of x. Those that `points` leaves out are taken to pass.
-    pub width: usize,
-    pub points: Vec<(usize, &'a Statistics)>,
-    pub scalars: Vec<(&'a str, &'a Statistics)>,
-}
-
-impl Evidence<'_> {
-    pub fn verdict(mut self, point_name: impl Fn(usize) -> String) -> Convergence {
-        self.points.sort_by(|a, b| shortfall(b.1).total_cmp(&shortfall(a.1)));
-        let (exceptions, leeway) = allowance(self.width, self.chains);
-        let point = |rank: usize| self.points.get(rank).map_or(0.0, |(_, point)| shortfall(point));
-        let for_points = point(exceptions).max(point(0) / leeway);
-        let worst_scalar = self.scalars.iter().max_by(|a, b| shortfall(a.1).total_cmp(&shortfall(b.1)));
-        let (growth, worst) = match worst_scalar {
-            Some((name, scalar)) if shortfall(scalar) > for_points => (shortfall(scalar), name.to_string()),
-            _ => (for_points, self.points.first().map_or_else(String::new, |&(index, _)| point_name(index))),
+impl Convergence {
+    pub(super) fn new(
+        x: &[Statistics],
+        scalars: &[Scalar],
+        chains: usize,
+        draws: usize,
+        point_name: impl Fn(usize) -> String,
+    ) -> Self {
+        let mut points: Vec<_> = x.iter().map(shortfall).enumerate().collect();
+        points.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (exceptions, leeway) = allowance(x.len(), chains);
+        let at_rank = |rank: usize| points.get(rank).map_or(0.0, |point| point.1);
+        let for_points = at_rank(exceptions).max(at_rank(0) / leeway);
+        let for_scalars = scalars.iter().map(|scalar| (shortfall(&scalar.statistics), &scalar.name));
+        let (growth, worst) = match for_scalars.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((growth, name)) if growth > for_points => (growth, name.clone()),
+            _ => (for_points, points.first().map_or_else(String::new, |point| point_name(point.0))),
         };
 
-        let all =
-            || self.points.iter().map(|point| point.1).chain(self.scalars.iter().map(|scalar| scalar.1));
-        let least = |figure: fn(&Statistics) -> Option<f64>| {
-            all().map(figure).reduce(|a, b| Some(a?.min(b?))).flatten()
+        let all = || x.iter().chain(scalars.iter().map(|scalar| &scalar.statistics));
+        let extreme = |figure: fn(&Statistics) -> Option<f64>, pick: fn(f64, f64) -> f64| {
+            all().map(figure).reduce(|a, b| Some(pick(a?, b?))).flatten()
         };
-        Convergence {
+        Self {
             converged: growth <= 1.0,
-            r_hat: least(|variable| Some(-variable.r_hat?)).map(|negated| -negated),
-            ess_bulk: least(|variable| variable.ess_bulk),
-            ess_tail: least(|variable| variable.ess_tail),
+            r_hat: extreme(|variable| variable.r_hat, f64::max),
+            ess_bulk: extreme(|variable| variable.ess_bulk, f64::min),
+            ess_tail: extreme(|variable| variable.ess_tail, f64::min),
             worst,
             variables: all().count(),
             misses: all().filter(|variable| shortfall(variable) > 1.0).count(),
-            draws: self.draws,
-            draws_needed: growth.is_finite().then(|| (growth * self.draws as f64).ceil() as usize),
-            slowest: self.points.iter().take(WATCHED).map(|&(index, _)| index).collect(),
+            draws,
+            draws_needed: growth.is_finite().then(|| (growth * draws as f64).ceil() as usize),
+            slowest: points.iter().take(SLOWEST).map(|point| point.0).collect(),
         }
     }
 }
 
 /// The factor by which the draws must grow for a variable to meet the limits: ESS grows in proportion to the
 /// draws, and `R-hat − 1` falls in the same way.
-pub(super) fn shortfall(variable: &Statistics) -> f64 {
+fn shortfall(variable: &Statistics) -> f64 {
     match (variable.r_hat, variable.ess_bulk, variable.ess_tail) {
         (Some(r_hat), Some(bulk), Some(tail)) => {
             ((r_hat - 1.0) / (R_HAT_LIMIT - 1.0)).max(ESS_LIMIT / bulk.min(tail))

@@ -1,6 +1,14 @@
 //! Summaries of draws, and the verdict on their convergence. `docs/diagnostics.md` defines every figure.
 
+mod chain_files;
 mod convergence;
+mod files;
+mod scan;
+mod summary;
+mod table;
 
 pub use convergence::Convergence;
+pub use files::Row;
+pub(crate) use files::SUMMARY_FILES;
 pub use gibbous_samplers::mixing::Statistics;
+pub use summary::{Scalar, Summary, SummarySettings};

@@ -1,0 +1,176 @@
+//! Everything that is reported of a set of draws.
+
+use std::path::Path;
+
+use gibbous_samplers::mixing::{Analyser, Statistics};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Convergence;
+use super::chain_files::ChainFiles;
+use super::scan::{Columns, scan};
+use crate::credibility::{Envelope, Jumps};
+use crate::problem::{Grid, Problem};
+use crate::store::{Draws, Variable};
+use crate::{Error, Result};
+
+/// What a [`Summary`] can be asked to do otherwise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SummarySettings {
+    /// The probability that intervals and bands hold.
+    pub level: f64,
+    /// The least increment that counts as a jump. Left out, it follows from the signal and its uncertainty.
+    pub jump_size: Option<f64>,
+}
+
+impl Default for SummarySettings {
+    fn default() -> Self {
+        Self { level: 0.95, jump_size: None }
+    }
+}
+
+/// Estimates, intervals and diagnostics for x, the learned scalars and the derived figures.
+///
+/// `Display` gives a table to read, shortened if it is long.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    pub chains: usize,
+    /// The draws in each chain.
+    pub draws: usize,
+    pub grid: Grid,
+    /// One for each point of the grid.
+    pub x: Vec<Statistics>,
+    pub envelope: Envelope,
+    /// Those that are learned of `noise_sd`, `noise_variance`, `theta`, `theta_scale` and the background's terms.
+    pub scalars: Vec<Scalar>,
+    /// The problem's derived figures.
+    pub quantities: Vec<Scalar>,
+    pub jumps: Option<Jumps>,
+    convergence: Convergence,
+}
+
+/// A named number, and the statistics of its draws.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Scalar {
+    pub name: String,
+    #[serde(flatten)]
+    pub statistics: Statistics,
+}
+
+impl Summary {
+    /// With 95% intervals and bands.
+    pub fn new(problem: &Problem, draws: &Draws) -> Result<Self> {
+        Self::with(problem, draws, SummarySettings::default())
+    }
+
+    /// It runs on the current thread pool, in memory that does not grow with the number of points times draws.
+    pub fn with(problem: &Problem, draws: &Draws, settings: SummarySettings) -> Result<Self> {
+        let layout = &problem.layout;
+        if draws.width(Variable::X) != layout.grid.points() {
+            let (found, expected) = (draws.width(Variable::X), layout.grid.points());
+            return Err(Error::Input(format!(
+                "the draws have {found} points, but the problem has {expected}"
+            )));
+        }
+        let (x, mut envelope) = scan(draws, settings.level)?;
+        if problem.model.nonnegative {
+            // The band may reach past the draws, but x cannot pass its bound.
+            let zeros = vec![0.0; problem.model.unknowns()];
+            let limits = envelope.simultaneous.lower.iter_mut().zip(layout.user_x(&zeros));
+            limits.for_each(|(lower, bound)| *lower = lower.clamp(bound, f64::INFINITY));
+        }
+        let analyse = |series: Vec<(String, Vec<f64>)>| -> Vec<Scalar> {
+            let of = |analyser: &mut Analyser, (name, values): (String, Vec<f64>)| Scalar {
+                name,
+                statistics: analyser.statistics(&values, draws.chains(), settings.level),
+            };
+            series.into_par_iter().map_init(Analyser::default, of).collect()
+        };
+        let scalars = analyse(learned_scalars(problem, draws)?);
+        let point_name = |point: usize| match layout.grid {
+            Grid::Named { .. } => layout.place(point),
+            _ => format!("x[{}] (at {})", point + 1, layout.place(point)),
+        };
+        Ok(Self {
+            chains: draws.chains(),
+            draws: draws.draws(),
+            grid: layout.grid.clone(),
+            quantities: analyse(derived_figures(problem, draws)?),
+            jumps: Jumps::new(problem, draws, &x, settings.jump_size)?,
+            convergence: Convergence::new(&x, &scalars, draws.chains(), draws.draws(), point_name),
+            x,
+            envelope,
+            scalars,
+        })
+    }
+
+    /// Of chains in Stan's CSV files or in other wide tables, whose variables stand as the named points of x.
+    ///
+    /// Also returns notes on what was left out.
+    pub fn of_files(paths: &[impl AsRef<Path> + Sync], level: f64) -> Result<(Self, Vec<String>)> {
+        let files = ChainFiles::read(paths)?;
+        let (x, envelope) = scan(&files, level)?;
+        let (chains, draws) = (files.chains(), files.draws);
+        let summary = Self {
+            chains,
+            draws,
+            convergence: Convergence::new(&x, &[], chains, draws, |point| files.names[point].clone()),
+            grid: Grid::Named { names: files.names },
+            x,
+            envelope,
+            scalars: Vec::new(),
+            quantities: Vec::new(),
+            jumps: None,
+        };
+        Ok((summary, files.notes))
+    }
+
+    /// The verdict on x and the learned scalars.
+    pub fn convergence(&self) -> Convergence {
+        self.convergence.clone()
+    }
+
+    /// A learned scalar or a derived figure.
+    pub fn scalar(&self, name: &str) -> Option<&Statistics> {
+        self.figures().find(|scalar| scalar.name == name).map(|scalar| &scalar.statistics)
+    }
+
+    /// The learned scalars, then the derived figures.
+    pub fn figures(&self) -> impl Iterator<Item = &Scalar> {
+        self.scalars.iter().chain(&self.quantities)
+    }
+}
+
+fn learned_scalars(problem: &Problem, draws: &Draws) -> Result<Vec<(String, Vec<f64>)>> {
+    let mut series = Vec::new();
+    for variable in [Variable::NoiseVariance, Variable::Theta, Variable::ThetaScale] {
+        if draws.width(variable) > 0 && !draws.is_list(variable) {
+            let values = draws.to_array(variable)?;
+            if variable == Variable::NoiseVariance {
+                series.push(("noise_sd".into(), values.iter().map(|variance| variance.sqrt()).collect()));
+            }
+            series.push((variable.name().into(), values));
+        }
+    }
+    let background = draws.columns(Variable::Background, 0..draws.width(Variable::Background))?;
+    let terms = background.column_iter().map(|term| term.as_slice().to_vec());
+    series.extend(problem.layout.background.iter().cloned().zip(terms));
+    Ok(series)
+}
+
+fn derived_figures(problem: &Problem, draws: &Draws) -> Result<Vec<(String, Vec<f64>)>> {
+    let quantities = &problem.quantities;
+    if quantities.is_empty() {
+        return Ok(Vec::new());
+    }
+    let of_chain = |chain: usize| {
+        let mut values = Vec::with_capacity(draws.draws() * quantities.len());
+        draws.for_each_in(chain, &[Variable::X], 1, |draw| {
+            values.extend(quantities.iter().map(|quantity| quantity.evaluate(draw.x)));
+        })?;
+        Ok(values)
+    };
+    let values = (0..draws.chains()).into_par_iter().map(of_chain).collect::<Result<Vec<_>>>()?.concat();
+    let column = |k: usize| values.iter().skip(k).step_by(quantities.len()).copied().collect();
+    Ok(quantities.iter().enumerate().map(|(k, quantity)| (quantity.name.clone(), column(k))).collect())
+}
