@@ -18,6 +18,8 @@ pub mod report;
 
 pub mod run;
 
+pub mod simulate;
+
 pub mod store;
 
 mod text;

@@ -6,6 +6,8 @@ mod options;
 
 mod problem;
 
+mod simulate;
+
 mod terminal;
 
 use std::ffi::OsString;
@@ -27,6 +29,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make test data from a named or given signal
+    Simulate(simulate::Arguments),
+
     /// Print a script that completes these commands in a shell
     Completions(completions::Arguments),
 }
@@ -34,6 +39,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Simulate(arguments) => arguments.run(),
             Self::Completions(arguments) => arguments.run(),
         }
     }

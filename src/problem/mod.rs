@@ -27,6 +27,7 @@ use gibbous_samplers::model::Model;
 pub use arrays::{Arrays, KernelArray};
 pub use layout::{Grid, Labels, Layout};
 pub use quantity::Quantity;
+pub(crate) use save::write_columns;
 pub use spec::Spec;
 
 use crate::{Error, Result};

@@ -1,8 +1,8 @@
 //! A problem as a folder that needs no other file.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use gibbous_samplers::operator::{MAX_ENTRIES, Operator, Sparse};
 
@@ -142,10 +142,18 @@ impl Stored {
     }
 }
 
-/// Writes the columns that exist. A gap is spelled out, since a reader skips empty rows.
 fn write_table(path: &Path, columns: &[(&str, Option<&Vec<f64>>)]) -> Result<()> {
-    let columns: Vec<_> = columns.iter().filter_map(|&(name, values)| Some((name, values?))).collect();
     let mut csv = CsvWriter::create(path)?;
+    write_columns(&mut csv, columns)?;
+    csv.finish()
+}
+
+/// Writes the columns that exist. A gap is spelled out, since a reader skips empty rows.
+pub(crate) fn write_columns(
+    csv: &mut CsvWriter<impl io::Write>,
+    columns: &[(&str, Option<&Vec<f64>>)],
+) -> Result<()> {
+    let columns: Vec<_> = columns.iter().filter_map(|&(name, values)| Some((name, values?))).collect();
     csv.header(columns.iter().map(|(name, _)| name))?;
     for row in 0..columns[0].1.len() {
         for (_, values) in &columns {
@@ -157,7 +165,7 @@ fn write_table(path: &Path, columns: &[(&str, Option<&Vec<f64>>)]) -> Result<()>
         }
         csv.end_row()?;
     }
-    csv.finish()
+    Ok(())
 }
 
 fn row_major(operator: &dyn Operator) -> Result<Vec<f64>> {

@@ -5,8 +5,9 @@ use statrs::function::erf::erfc;
 use super::Axis;
 use crate::{Error, Result};
 
-/// Where a Gaussian has fallen to 1e-10 of its peak, in widths. A longer tail only slows banded algebra.
-const GAUSSIAN_CUT: f64 = 6.79;
+/// Where a Gaussian has fallen to about 1e-9 of its peak, in widths. Cutting it there moves a MAP estimate by less
+/// than 1e-9 of its size, and a longer tail only slows banded algebra.
+const GAUSSIAN_CUT: f64 = 6.4;
 /// How far unknowns beyond the data are worth having, in widths.
 const GAUSSIAN_REACH: f64 = 4.0;
 

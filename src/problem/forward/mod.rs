@@ -121,7 +121,7 @@ impl PriorSpec {
 
 impl OperatorSpec {
     /// Settles the kind, from the other keys if need be, and refuses keys that belong to another.
-    pub(super) fn choose(&mut self, arrays: &Arrays) -> Result<OperatorKind> {
+    pub(crate) fn choose(&mut self, arrays: &Arrays) -> Result<OperatorKind> {
         let kind = match self.kind {
             Some(kind) => kind,
             None if self.width.or(self.fwhm).is_some() => OperatorKind::Gaussian,

@@ -1,0 +1,116 @@
+//! Test data from a known signal: the problem's operator, then noise.
+//!
+//! ```
+//! use gibbous::problem::{Problem, Spec};
+//! use gibbous::simulate::{TestSignal, simulate};
+//!
+//! let spec = Spec::parse("operator = { width = 0.05, outside = 'zero' }", &[])?;
+//! let simulation = simulate(spec.clone(), TestSignal::Boxcar.arrays(160, 1)?, 0.02, 1)?;
+//! let problem = Problem::new(spec, simulation.arrays)?;
+//! assert_eq!(problem.truth.unwrap()[70], 1.0);
+//! # Ok::<(), gibbous::Error>(())
+//! ```
+
+mod signals;
+
+use std::io::Write;
+
+use gibbous_samplers::operator::Outside;
+use gibbous_samplers::stream;
+use rand_distr::{Distribution, Poisson};
+
+pub use signals::TestSignal;
+
+use crate::data::CsvWriter;
+use crate::problem::spec::{NoiseLaw, OperatorKind, PriorKind, PriorSpec};
+use crate::problem::{Arrays, Grid, Problem, Spec, write_columns};
+use crate::{Error, Result};
+
+/// Simulated data.
+pub struct Simulation {
+    /// The data, their positions or shape, any errors, and the truth.
+    pub arrays: Arrays,
+    /// The noise's standard deviation, or the factor on the errors. Counts have none.
+    pub noise_sd: Option<f64>,
+}
+
+/// Data for the problem's truth, or if it has none, for its values taken as the truth.
+///
+/// Unless `noise.sd`, errors or counts settle it, the noise's sd is `noise` times the largest noise-free datum.
+/// Where x is unknown beyond the data, it is reflected.
+pub fn simulate(mut spec: Spec, arrays: Arrays, noise: f64, seed: u64) -> Result<Simulation> {
+    if !(noise.is_finite() && noise >= 0.0) {
+        return Err(Error::Input(format!("the share of noise must be 0 or more, not {noise}")));
+    }
+    let blur = !matches!(spec.operator.choose(&arrays)?, OperatorKind::Matrix | OperatorKind::Exponential);
+    if blur && spec.operator.outside.unwrap_or_default() == Outside::Unknown {
+        spec.operator.outside = Some(Outside::Reflect);
+    }
+    spec.prior = PriorSpec { kind: Some(PriorKind::None), ..PriorSpec::default() };
+    let has_errors = arrays.errors.is_some();
+    let problem = Problem::new(spec, arrays)?;
+    let Problem { spec, model, layout, .. } = &problem;
+
+    let own = || {
+        Some(problem.data())
+            .filter(|x| layout.direct && layout.grid == layout.data && x.iter().all(|x| !x.is_nan()))
+    };
+    let Some(truth) = problem.truth.clone().or_else(own) else {
+        return Err(Error::Input(
+            "the values are not a whole signal on the grid, so give one as data.truth".into(),
+        ));
+    };
+    let mut values = vec![0.0; model.data.len()];
+    model.operator.apply(&truth, &mut values);
+
+    let has_errors = has_errors || spec.data.error.is_some();
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    let noise_sd = spec.noise.sd.unwrap_or(if has_errors { 1.0 } else { noise * largest });
+    let noise_sd = Some(noise_sd).filter(|_| spec.noise.law != Some(NoiseLaw::Counts));
+    let mut rng = stream(seed, 0);
+    match noise_sd {
+        Some(sd) => model.noise.add_to(&mut values, sd * sd, &mut rng),
+        None => {
+            for value in &mut values {
+                // A blur by Fourier transform leaves zeros a little negative.
+                let counts = (*value > 0.0).then(|| Poisson::new(*value)).transpose();
+                let counts =
+                    counts.map_err(|cause| Error::Input(format!("cannot draw {value:e} counts: {cause}")))?;
+                *value = counts.map_or(0.0, |counts| counts.sample(&mut rng));
+            }
+        }
+    }
+    let weights = &model.noise.weights;
+    values
+        .iter_mut()
+        .zip(weights)
+        .filter(|(_, weight)| **weight == 0.0)
+        .for_each(|(value, _)| *value = f64::NAN);
+    let error = |&weight: &f64| if weight > 0.0 { weight.sqrt().recip() } else { f64::NAN };
+    let arrays = Arrays {
+        values,
+        shape: if let Grid::Image { rows, columns } = layout.data { Some([rows, columns]) } else { None },
+        positions: layout.data.positions().map(<[f64]>::to_vec),
+        errors: has_errors.then(|| weights.iter().map(error).collect()),
+        truth: Some(truth),
+        ..Arrays::default()
+    };
+    Ok(Simulation { arrays, noise_sd })
+}
+
+impl Simulation {
+    /// Writes a signal as the columns `position, value, error, truth`, less any that it lacks.
+    pub fn write_table(&self, csv: &mut CsvWriter<impl Write>) -> Result<()> {
+        let Arrays { values, positions, errors, truth, .. } = &self.arrays;
+        let truth = truth.as_ref().filter(|truth| truth.len() == values.len());
+        write_columns(
+            csv,
+            &[
+                ("position", positions.as_ref()),
+                ("value", Some(values)),
+                ("error", errors.as_ref()),
+                ("truth", truth),
+            ],
+        )
+    }
+}

@@ -1,0 +1,161 @@
+use std::sync::Arc;
+
+use gibbous::data::Image;
+use gibbous::problem::{Arrays, Grid, KernelArray, Problem};
+use gibbous::samplers::model::{Increments, Prior};
+use nalgebra::DMatrix;
+
+use crate::{assert_close, boxcar, fingerprint, problem};
+
+fn line(positions: &[f64]) -> Grid {
+    Grid::Line { positions: positions.to_vec() }
+}
+
+fn curve(positions: Option<&[f64]>, values: &[f64]) -> Option<KernelArray> {
+    Some(KernelArray::Curve { positions: positions.map(<[f64]>::to_vec), values: values.to_vec() })
+}
+
+/// The data that a unit impulse at the user's point `j` gives.
+fn response(problem: &Problem, j: usize) -> Vec<f64> {
+    let column = problem.model.operator.to_dense().column(problem.layout.visible[j]).into_owned();
+    column.iter().map(|entry| (entry * 1e9).round() / 1e9).collect()
+}
+
+#[test]
+fn a_region_holds_the_increments_that_end_in_it_ends_included() {
+    let arrays =
+        Arrays::signal(vec![0.0, 1.0, 3.0, 2.0, 5.0], Some((1..=5).map(|j| 0.1 * j as f64).collect()));
+    let problem = problem("prior.slope=4;prior.region=[{ between = [0.2, 0.3], variance = 7 }]", arrays);
+    let Prior::Fixed(theta) = &problem.model.prior else { panic!("a slope means a fixed prior") };
+    theta
+        .iter()
+        .zip([7.0, 7.0, 0.04, 0.04])
+        .for_each(|(&found, expected)| assert_close(found, expected, 1e-14));
+    assert_eq!(problem.layout.increments, [None, Some(0), Some(1), Some(2), Some(3)]);
+}
+
+#[test]
+fn rows_are_sorted_and_cropped_with_repeats_on_one_unknown_and_gaps_kept() {
+    let positions = vec![9.0, 4.0, f64::NAN, 2.0, 2.0, 1.0];
+    let arrays = Arrays::signal(vec![0.0, f64::NAN, 1.0, 2.0, 3.0, 4.0], Some(positions));
+    let problem =
+        problem("data.range=5,1", Arrays { errors: Some(vec![0.0, 0.0, 0.0, 0.5, 1.0, 2.0]), ..arrays });
+    assert_eq!(problem.layout.grid, line(&[1.0, 2.0, 4.0]));
+    assert_eq!(problem.data()[..3], [4.0, 2.0, 3.0]);
+    assert_eq!(problem.model.noise.weights, [0.25, 4.0, 1.0, 0.0]);
+    assert_eq!(response(&problem, 1), [0.0, 1.0, 1.0, 0.0]);
+    let mut increments = [0.0; 2];
+    problem.model.increments.apply(&[0.0, 1.0, 2.0], &mut increments);
+    assert_close(increments[0] / increments[1], 2f64.sqrt(), 1e-14);
+}
+
+#[test]
+fn another_grid_interpolates() {
+    let problem = problem("grid.points=3", Arrays::signal(vec![1.0, 2.0, 3.0, 5.0, 4.0], None));
+    assert_eq!(problem.layout.grid, line(&[0.0, 2.0, 4.0]));
+    assert_eq!(response(&problem, 1), [0.0, 0.5, 1.0, 0.5, 0.0]);
+}
+
+#[test]
+fn fwhm_is_the_width_at_half_height() {
+    let column = response(&problem("operator.fwhm=0.1", boxcar()), 40);
+    assert_close(column[44], 0.5 * column[40], 1e-7);
+}
+
+#[test]
+fn a_measured_kernel_is_centred_cut_shifted_and_freed_of_its_dark_level_as_asked() {
+    let signal = Arrays::signal(vec![0.0; 6], Some((0..6).map(|j| 10.0 + 0.5 * j as f64).collect()));
+    let lopsided = [2.0, 5.0, 2.0, 1.0];
+    for (keys, kernel, expected) in [
+        ("", curve(None, &lopsided), [0.2, 0.5, 0.2, 0.1, 0.0, 0.0]),
+        ("operator.center=peak", curve(None, &lopsided), [0.0, 0.2, 0.5, 0.2, 0.1, 0.0]),
+        ("operator.causal=true", curve(None, &lopsided), [0.0, 0.0, 0.2, 0.5, 0.2, 0.1]),
+        (
+            "operator.causal=true;operator.center=1",
+            curve(None, &lopsided),
+            [0.0, 0.0, 0.625, 0.25, 0.125, 0.0],
+        ),
+        ("operator.center=1;operator.shift=0.25", curve(None, &lopsided), [0.0, 0.1, 0.35, 0.35, 0.15, 0.05]),
+        ("operator.baseline=1", curve(None, &[3.0, 6.0, 3.0, 2.0]), [0.2, 0.5, 0.2, 0.1, 0.0, 0.0]),
+        ("", curve(Some(&[1.0, 0.5, 0.0, -0.5]), &lopsided), [0.0, 0.1, 0.2, 0.5, 0.2, 0.0]),
+        ("", curve(Some(&[546.0, 546.5, 547.0, 547.5]), &lopsided), [0.0, 0.2, 0.5, 0.2, 0.1, 0.0]),
+        ("", curve(Some(&[-1.0, 0.0, 1.0]), &[0.0, 3.0, 0.0]), [0.0, 0.25, 0.5, 0.25, 0.0, 0.0]),
+    ] {
+        assert_eq!(response(&problem(keys, Arrays { kernel, ..signal.clone() }), 2), expected, "{keys}");
+    }
+}
+
+#[test]
+fn an_image_is_cropped_padded_and_blurred_the_right_way_round() {
+    let image = Image { rows: 5, columns: 4, values: (0..20).map(f64::from).collect() };
+    let psf = Image {
+        rows: 3,
+        columns: 4,
+        values: vec![0.0, 0.0, 0.0, 0.0, 0.0, 5.0, 3.0, 0.0, 0.0, 2.0, 0.0, 0.0],
+    };
+    let arrays = Arrays { kernel: Some(KernelArray::Image(psf)), ..Arrays::image(image) };
+    let problem = problem("data.rows=1,3;data.columns=1,3;operator.center=peak", arrays);
+    assert_eq!(problem.data(), [5.0, 6.0, 7.0, 9.0, 10.0, 11.0, 13.0, 14.0, 15.0]);
+    assert_eq!(response(&problem, 4), [0.0, 0.0, 0.0, 0.0, 0.5, 0.3, 0.0, 0.2, 0.0]);
+    let Increments::Lattice(lattice) = &problem.model.increments else { panic!("an image has a lattice") };
+    assert_eq!((lattice.rows, lattice.columns), (4, 4));
+    let visible = &problem.layout.visible;
+    assert_eq!(lattice.edges().nth(problem.layout.increments[4].unwrap()), Some((visible[3], visible[4])));
+}
+
+#[test]
+fn weighting_faint_counts_does_not_bias_their_mean() {
+    let flat = Arrays::signal(vec![3.0; 20_000], None);
+    let counts = gibbous::simulate::simulate(crate::spec("noise.law=counts"), flat, 0.0, 1).unwrap().arrays;
+    let model = problem("noise.law=counts", counts).model;
+    let weights = &model.noise.weights;
+    let mean = model.data.iter().zip(weights).map(|(b, w)| b * w).sum::<f64>() / weights.iter().sum::<f64>();
+    // Four standard errors are 0.05. Weights of 1 / count would give 1.9.
+    assert!((mean - 3.0).abs() < 0.05, "{mean}");
+    assert_close(weights.iter().sum::<f64>() / 20_000.0, 1.0 / 3.0, 0.03);
+}
+
+#[test]
+fn a_background_takes_the_place_of_the_free_level() {
+    let model = problem("operator.width=0.03;background.kind=linear", boxcar()).model;
+    assert_eq!((model.increments.free(), model.background.ncols()), (0, 2));
+}
+
+#[test]
+fn a_prior_mean_is_taken_from_the_data_and_given_back_to_x() {
+    let matrix = DMatrix::from_row_slice(3, 2, &[1.0, 0.0, 1.0, 1.0, 0.0, 2.0]);
+    let arrays = Arrays { matrix: Some(Arc::new(matrix)), ..Arrays::signal(vec![5.0, 5.0, 5.0], None) };
+    let problem = problem("prior.order=0;prior.variance=1;prior.mean=1,2", arrays);
+    assert_eq!((&problem.model.data, problem.data()), (&vec![4.0, 2.0, 1.0], vec![5.0; 3]));
+    assert_eq!(problem.layout.user_x(&[0.5, 0.5]).collect::<Vec<_>>(), [1.5, 2.5]);
+}
+
+#[test]
+fn quantities_weigh_a_signal_by_its_cells_and_amplitudes_equally() {
+    let values =
+        |problem: Problem, x: &[f64]| problem.quantities.iter().map(|q| q.evaluate(x)).collect::<Vec<_>>();
+    let signal = Arrays::signal(vec![3.0, 2.0, 1.0], Some(vec![1.0, 2.0, 4.0]));
+    let keys = "quantity=[{ kind = 'integral' }, { kind = 'mean', between = [2, 4] }, { kind = 'centroid' }]";
+    let found = values(problem(keys, signal.clone()), &[1.0, 2.0, 3.0]);
+    found
+        .into_iter()
+        .zip([10.0, 9.0 / 3.5, 3.1])
+        .for_each(|(found, expected)| assert_close(found, expected, 1e-14));
+    let keys = "operator.kind=exponential;prior.nonnegative=true;grid.points=3";
+    let found = values(problem(keys, signal), &[1.0, 0.0, 1.0]);
+    found
+        .into_iter()
+        .zip([2.0, 2.0, 2.5, 3.4])
+        .for_each(|(found, expected)| assert_close(found, expected, 1e-14));
+}
+
+#[test]
+fn other_values_share_the_operator_and_get_their_own_defaults() {
+    let keys = "operator.width=0.03;data.range=0.2,0.9";
+    let (first, mut arrays) = (problem(keys, boxcar()), boxcar());
+    arrays.values.iter_mut().for_each(|value| *value *= 1e3);
+    let second = first.with_values(&arrays.values).unwrap();
+    assert!(Arc::ptr_eq(&first.model.operator, &second.model.operator));
+    let afresh = problem(keys, arrays);
+    assert_eq!((fingerprint(&second.model), second.spec), (fingerprint(&afresh.model), afresh.spec));
+}
