@@ -30,7 +30,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Make test data from a named or given signal
-    Simulate(simulate::Arguments),
+    Simulate(Box<simulate::Arguments>),
 
     /// Print a script that completes these commands in a shell
     Completions(completions::Arguments),

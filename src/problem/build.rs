@@ -29,7 +29,7 @@ pub(super) fn build(
         Some(OperatorKind::Matrix) => spec.grid.as_ref().is_some_and(|grid| grid.shape.is_some()),
         _ => data.shape.is_some(),
     };
-    prior::choose(&mut spec, image, &mut notes)?;
+    prior::choose(&mut spec, image, weights.len(), &mut notes)?;
     let forward = match shared {
         Some(other) => {
             (spec.grid, spec.operator) = (other.spec.grid.clone(), other.spec.operator.clone());

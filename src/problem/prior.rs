@@ -14,7 +14,7 @@ use crate::{Error, Result};
 const LOCAL_SHAPE: f64 = 0.5;
 
 /// Settles the kind, order and start, on which the grid's padding depends.
-pub(super) fn choose(spec: &mut Spec, image: bool, notes: &mut Vec<String>) -> Result<()> {
+pub(super) fn choose(spec: &mut Spec, image: bool, data: usize, notes: &mut Vec<String>) -> Result<()> {
     let prior = &mut spec.prior;
     let nonnegative = *prior.nonnegative.get_or_insert(false);
     let fixed = prior.slope.is_some() || prior.variance.is_some() || !prior.region.is_empty();
@@ -43,7 +43,7 @@ pub(super) fn choose(spec: &mut Spec, image: bool, notes: &mut Vec<String>) -> R
     }
     let order = *prior.order.get_or_insert(match () {
         () if spec.operator.names.is_some() && prior.slope.is_none() => 0,
-        () if smooth && !image => 2,
+        () if smooth && !image && data > 3 => 2,
         () => 1,
     });
     if order > 2 || image && order > 1 {

@@ -36,7 +36,13 @@ pub(super) fn complete(spec: &mut Spec, arrays: &mut Arrays) -> Result<Source> {
     let hints = Hints { decimal: spec.data.decimal, dates: spec.data.dates, lines: None };
     let mut source = Source::default();
     if let Some(file) = spec.data.file.clone().filter(|_| arrays.values.is_empty()) {
-        match (Hints { lines: spec.data.lines, ..hints }).read(&file)? {
+        let hints = Hints { lines: spec.data.lines, ..hints };
+        let contents = match spec.data.image {
+            Some(true) => Contents::Image(hints.read_image(&file)?),
+            Some(false) => Contents::Table(hints.read_table(&file)?),
+            None => hints.read(&file)?,
+        };
+        match contents {
             Contents::Table(table) => read_columns(spec, table, arrays, &mut source)?,
             Contents::Image(image) => {
                 unused("data", given!(spec.data, position, value), "an image")?;

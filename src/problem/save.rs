@@ -56,7 +56,7 @@ impl Stored {
         };
         let column = |name: &str, values: &Option<Vec<f64>>| values.as_ref().map(|_| Column::from(name));
 
-        let mut data = DataSpec::default();
+        let mut data = DataSpec { image: arrays.shape.map(|_| true), ..DataSpec::default() };
         if let Some(truth) = &arrays.truth {
             data.truth = Some(Column::Name(array("truth.npy", [truth.len(), 1], truth)?));
         }
@@ -108,7 +108,7 @@ impl Stored {
     }
 
     fn named_in(&self, mut spec: Spec) -> Spec {
-        let DataSpec { file, position, value, error, truth, .. } = self.data.clone();
+        let DataSpec { file, position, value, error, truth, image, .. } = self.data.clone();
         let decimal = Some(Decimal::Point);
         spec.data = DataSpec {
             file,
@@ -116,6 +116,7 @@ impl Stored {
             value,
             error,
             truth,
+            image,
             mask: None,
             decimal,
             dates: None,

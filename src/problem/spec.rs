@@ -35,6 +35,8 @@ pub struct DataSpec {
     pub truth: Option<Column>,
     /// Use only the positions between these, ends included.
     pub range: Option<[Position; 2]>,
+    /// Read the file as a grid of pixels, whatever its format.
+    pub image: Option<bool>,
     /// Use only these rows of an image, counted from 0, ends included.
     pub rows: Option<[usize; 2]>,
     pub columns: Option<[usize; 2]>,

@@ -69,7 +69,8 @@ fn is_rounding(positions: &[f64], deviation: f64, step: f64) -> bool {
         return true;
     }
     // A fixed number of significant digits leaves small positions more decimals, so only large ones tell.
-    let decade = 10f64.powf((0.7 * largest).log10().floor());
+    let top = 10f64.powf(largest.log10().floor());
+    let decade = if positions.iter().filter(|t| t.abs() >= top).count() > 3 { top } else { top / 10.0 };
     let unit = 10f64.powf(deviation.log10().ceil());
     let is_multiple = |t: &f64| (t / unit - (t / unit).round()).abs() < 1e-4;
     unit <= step / 3.0 && positions.iter().filter(|t| t.abs() >= decade).all(is_multiple)
