@@ -12,6 +12,8 @@ mod error;
 
 pub mod estimate;
 
+mod fit;
+
 pub mod problem;
 
 pub mod report;
@@ -25,4 +27,5 @@ pub mod store;
 mod text;
 
 pub use error::{Error, Result};
+pub use fit::{Fit, load};
 pub use gibbous_samplers as samplers;

@@ -21,7 +21,7 @@ pub struct Layout {
     /// The name of each background term.
     pub background: Vec<String>,
     /// The prior's mean on the user's grid; empty if it is zero. The model's unknown is x less this.
-    pub(super) prior_mean: Vec<f64>,
+    pub(crate) prior_mean: Vec<f64>,
     /// The data that the prior's mean explains, and that the model's therefore lack.
     pub(super) explained: Vec<f64>,
 }

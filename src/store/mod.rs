@@ -1,13 +1,28 @@
 //! Where draws are kept: in memory, or as Parquet parts in a run's folder.
 
 mod draws;
+mod durable;
 mod export;
+mod folder;
+mod ledger;
 mod memory;
 mod part;
+mod recorder;
+mod selection;
+mod stored;
+#[cfg(test)]
+mod tests;
 mod variable;
 
 pub use draws::{Draw, Draws};
+pub(crate) use durable::Fingerprint;
+pub(crate) use folder::{Folder, Inputs, RECORD};
+pub(crate) use recorder::Recorder;
+pub(crate) use selection::Selection;
+pub(crate) use variable::Schema;
 pub use variable::Variable;
+
+use std::time::Instant;
 
 use crate::Result;
 
@@ -23,7 +38,7 @@ pub(crate) trait Sink: Send {
     fn advance(&mut self) -> Result<()>;
 
     /// Whether it is time to [`save`](Self::save).
-    fn due(&self) -> bool {
+    fn due(&self, _now: Instant) -> bool {
         false
     }
 

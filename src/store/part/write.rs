@@ -21,6 +21,7 @@ use pulp::bytemuck::{Pod, cast_slice};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::INDEX_COLUMNS;
+use crate::store::durable::Fingerprint;
 use crate::store::variable::{PerVariable, Schema};
 
 pub(in crate::store) struct PartWriter {
@@ -74,8 +75,8 @@ impl PartWriter {
         Ok(())
     }
 
-    /// Writes the footer. Returns the file, not yet synced, with its length and checksum.
-    pub fn finish(self) -> Result<(File, u64, u64)> {
+    /// Writes the footer. Returns the file, not yet synced, with its fingerprint.
+    pub fn finish(self) -> Result<(File, Fingerprint)> {
         let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
         let writer = concat!("gibbous version ", env!("CARGO_PKG_VERSION")).to_string();
         let file = FileMetaData::new(1, rows, Some(writer), Some(self.key_values), self.descriptor, None);
@@ -84,7 +85,7 @@ impl PartWriter {
         ParquetMetaDataWriter::new(&mut footer, &ParquetMetaData::new(file, self.groups)).finish()?;
         sink.write_all(&footer)?;
         let length = sink.file.metadata()?.len();
-        Ok((sink.file, length, sink.hasher.digest()))
+        Ok((sink.file, Fingerprint::new(length, &sink.hasher)))
     }
 
     fn column<T: Pod>(&mut self, index: usize, values: &[T], rows: usize) -> Result<ColumnChunkMetaData> {

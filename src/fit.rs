@@ -1,0 +1,88 @@
+//! The result of sampling.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::diagnostics::Summary;
+use crate::problem::Problem;
+use crate::run::{Distribution, Record};
+use crate::store::{Draws, Selection};
+use crate::{Error, Result};
+
+/// A problem with draws from its posterior, or from its prior.
+#[derive(Clone)]
+pub struct Fit {
+    pub problem: Problem,
+    pub draws: Draws,
+    /// The verdict, the seed and the other settings, and the time taken.
+    pub record: Record,
+    /// Where the run is stored, unless it is in memory.
+    pub folder: Option<PathBuf>,
+    summary: OnceLock<Summary>,
+}
+
+/// Opens a stored run, finished or not, after checking that its files are as they were written.
+pub fn load(folder: impl AsRef<Path>) -> Result<Fit> {
+    let folder = folder.as_ref();
+    let record = Record::read(folder)?;
+    record.inputs.iter().try_for_each(|(name, fingerprint)| fingerprint.verify(&folder.join(name)))?;
+    let problem = Problem::open(folder)?;
+    let schema = Selection::new(&problem, record.keep_theta).schema;
+    let draws = Draws::open(folder, &schema, record.chains, record.finished().then_some(record.draws))?;
+    Ok(Fit { folder: Some(folder.to_owned()), ..Fit::new(problem, draws, record) })
+}
+
+impl Fit {
+    /// Puts a fit together from its pieces, as after sending them to another process.
+    pub fn new(problem: Problem, draws: Draws, record: Record) -> Self {
+        Self { problem, draws, record, folder: None, summary: OnceLock::new() }
+    }
+
+    /// Means, quantiles, bands and diagnostics. They are computed once, when first asked for.
+    pub fn summary(&self) -> Result<&Summary> {
+        if let Some(summary) = self.summary.get() {
+            return Ok(summary);
+        }
+        if let Some(unfinished) = self.unfinished().filter(|_| self.draws.draws() == 0) {
+            return Err(Error::Failed(format!("there is nothing to summarise yet. {unfinished}")));
+        }
+        let summary = Summary::new(&self.problem, &self.draws)?;
+        Ok(self.summary.get_or_init(|| summary))
+    }
+
+    /// Whether the draws come from the prior, and so ignore the data.
+    pub fn is_prior(&self) -> bool {
+        self.record.distribution == Distribution::Prior
+    }
+
+    /// For a run that was stopped or is still going, the sentences that say so.
+    pub fn unfinished(&self) -> Option<String> {
+        let Record { chains, draws: wanted, until_converged, .. } = self.record;
+        let at_least = if until_converged { "at least " } else { "" };
+        let resume = self.folder.as_deref().map(|folder| format!(" {}", how_to_resume(folder)));
+        (!self.record.finished()).then(|| {
+            format!(
+                "This run is unfinished: each of its {chains} chains has {} of {at_least}{wanted} draws.{}",
+                self.draws.draws(),
+                resume.unwrap_or_default()
+            )
+        })
+    }
+
+    /// The draws, to be changed: their summary is forgotten.
+    pub(crate) fn draws_mut(&mut self) -> &mut Draws {
+        self.summary.take();
+        &mut self.draws
+    }
+}
+
+pub(crate) fn how_to_resume(folder: &Path) -> String {
+    format!("To finish it: {}", resume_command(folder))
+}
+
+pub(crate) fn resume_command(folder: &Path) -> String {
+    let name = folder.display().to_string();
+    let plain = name.chars().all(|c| c.is_alphanumeric() || "/\\._-:".contains(c));
+    let quote = if plain { "" } else { "\"" };
+    format!("gibbous resume {quote}{name}{quote}")
+}

@@ -1,0 +1,109 @@
+//! The closing text: a few lines to act on.
+
+use std::fmt::{self, Display};
+
+use crate::diagnostics::{Scalar, Statistics, Summary};
+use crate::fit::resume_command;
+use crate::problem::Grid;
+use crate::problem::spec::NoiseLaw;
+use crate::run::Verdict;
+use crate::text::{resolved, significant};
+use crate::{Fit, Result};
+
+/// A regression with more coefficients than this has them in `summary.csv` alone.
+const MOST_COEFFICIENTS: usize = 20;
+
+/// What a run found. `Display` gives the verdict, the noise level, the probable jumps, the derived figures and
+/// where the files are; or, for an unfinished run, how to finish it.
+pub struct Conclusion<'a> {
+    fit: &'a Fit,
+    summary: Option<&'a Summary>,
+}
+
+impl<'a> Conclusion<'a> {
+    pub fn of(fit: &'a Fit) -> Result<Self> {
+        let summary = fit.record.finished().then(|| fit.summary()).transpose()?;
+        Ok(Self { fit, summary })
+    }
+
+    fn verdict(&self, summary: &Summary, out: &mut fmt::Formatter) -> fmt::Result {
+        let (record, convergence) = (&self.fit.record, summary.convergence());
+        if record.verdict == Verdict::Independent {
+            return writeln!(
+                out,
+                "These are independent draws of the prior: they take no account of the data."
+            );
+        }
+        writeln!(out, "{convergence}")?;
+        if convergence.converged {
+            return Ok(());
+        }
+        if record.until_converged {
+            write!(out, "The run stopped at its cap of {} draws a chain. ", record.draws)?;
+        }
+        write!(out, "Do not rely on the figures below.")?;
+        if let Some(folder) = &self.fit.folder {
+            let draws = convergence.draws_needed.unwrap_or(0).max(2 * record.draws).next_multiple_of(1000);
+            write!(out, " To draw more: {} --draws {draws}", resume_command(folder))?;
+        }
+        writeln!(out)
+    }
+
+    fn findings(&self, summary: &Summary, out: &mut fmt::Formatter) -> fmt::Result {
+        let problem = &self.fit.problem;
+        if let Some(noise) = summary.scalar("noise_sd") {
+            let stated = problem.model.noise.weights.iter().any(|&weight| weight != 0.0 && weight != 1.0);
+            let meaning = match problem.spec.noise.law {
+                Some(NoiseLaw::Counts) => "as a factor on counting noise",
+                _ if stated => "as a factor on the stated errors",
+                Some(NoiseLaw::Student) => "Student-t scale",
+                _ => "standard deviation",
+            };
+            writeln!(out, "Noise level ({meaning}): {}.", estimate(noise))?;
+        }
+        if let Some(jumps) = summary.jumps.as_ref().and_then(|jumps| jumps.sentence(&problem.layout)) {
+            writeln!(out, "{jumps}")?;
+        }
+        let coefficients = match &summary.grid {
+            Grid::Named { names } if names.len() <= MOST_COEFFICIENTS => names.as_slice(),
+            _ => &[],
+        };
+        let background =
+            summary.scalars.iter().filter(|scalar| problem.layout.background.contains(&scalar.name));
+        let figures =
+            background.chain(&summary.quantities).map(|Scalar { name, statistics }| (name, statistics));
+        (coefficients.iter().zip(&summary.x).chain(figures))
+            .try_for_each(|(name, statistics)| writeln!(out, "{name}: {}.", estimate(statistics)))
+    }
+
+    fn files(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let record = &self.fit.record;
+        let seconds = significant(record.seconds.total(), 2);
+        write!(out, "{} × {} draws in {seconds} s, seed {}.", record.chains, record.draws, record.seed)?;
+        if let Some(folder) = &self.fit.folder {
+            let names = ["report.html", "summary.csv", "quantities.csv", "draws/"];
+            let names: Vec<_> = names.into_iter().filter(|name| folder.join(name).exists()).collect();
+            write!(out, " In {}: {}", folder.display(), names.join(", "))?;
+        }
+        writeln!(out)
+    }
+}
+
+fn estimate(statistics: &Statistics) -> String {
+    let Statistics { lower, median, upper, .. } = *statistics;
+    let [median, lower, upper] = [median, lower, upper].map(|value| resolved(value, upper - lower));
+    format!("{median} (95%: {lower} to {upper})")
+}
+
+impl Display for Conclusion<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Some(summary) = self.summary else {
+            return writeln!(out, "{}", self.fit.unfinished().unwrap_or_default());
+        };
+        self.verdict(summary, out)?;
+        if !self.fit.is_prior() {
+            self.findings(summary, out)?;
+        }
+        self.files(out)
+    }
+}

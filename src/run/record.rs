@@ -1,0 +1,125 @@
+//! `run.json`: how a run was made, and how it stands.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostics::Convergence;
+use crate::store::{Inputs, RECORD};
+use crate::{Error, Result};
+
+/// The version of the files in a run's folder that this build writes, and the latest that it reads.
+pub const FORMAT_VERSION: u64 = 1;
+
+/// How a run was made, and how it stands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub format_version: u64,
+    pub gibbous_version: String,
+    pub distribution: Distribution,
+    pub verdict: Verdict,
+    pub seed: u64,
+    pub chains: usize,
+    /// The draws in each chain; in an unfinished run, the number that it is heading for.
+    pub draws: usize,
+    /// Whether the run chose `draws` itself.
+    pub until_converged: bool,
+    pub warmup: usize,
+    pub thin: usize,
+    pub plain: bool,
+    pub keep_theta: bool,
+    pub seconds: Seconds,
+    /// The figures behind the verdict, for other readers of the file. We compute them afresh.
+    #[serde(skip_deserializing)]
+    pub(crate) convergence: Option<Convergence>,
+    pub(crate) inputs: Inputs,
+}
+
+/// What a run draws from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Distribution {
+    Posterior,
+    Prior,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Converged,
+    NotConverged,
+    /// The draws are independent draws of a prior, so there is nothing to converge.
+    Independent,
+    /// The run was stopped, or is still going.
+    Unfinished,
+}
+
+impl Verdict {
+    /// Whether the draws can be used.
+    pub fn passed(self) -> bool {
+        matches!(self, Self::Converged | Self::Independent)
+    }
+}
+
+/// Time on the clock, added up over every resumption.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seconds {
+    pub setup: f64,
+    pub warmup: f64,
+    /// Includes writing the draws and waiting for the disk.
+    pub sampling: f64,
+    pub summary: f64,
+}
+
+impl Seconds {
+    pub fn total(&self) -> f64 {
+        self.setup + self.warmup + self.sampling + self.summary
+    }
+}
+
+impl Record {
+    /// Reads the record in a run's folder.
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
+        let path = folder.join(RECORD);
+        let bytes = fs::read(&path).map_err(|cause| match cause.kind() {
+            ErrorKind::NotFound if !folder.exists() => Error::input_at(folder, "there is no such folder"),
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Error::input_at(
+                folder,
+                format!("this is not a run, as it holds no {RECORD}. `gibbous sample` makes one"),
+            ),
+            _ => Error::failed_at(&path, cause),
+        })?;
+        let damaged = |cause: String| Error::failed_at(&path, format!("this file is damaged: {cause}"));
+        let Version { format_version } =
+            serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
+        if format_version > FORMAT_VERSION {
+            return Err(Error::input_at(
+                &path,
+                format!(
+                    "this run has format version {format_version}, but this gibbous reads only up to version \
+                     {FORMAT_VERSION}. Open it with a later gibbous"
+                ),
+            ));
+        }
+        let record: Self = serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
+        let Self { chains, draws, warmup, thin, .. } = record;
+        let settings =
+            super::Settings { chains, draws: Some(draws), warmup: Some(warmup), thin, ..Default::default() };
+        settings.validate().map_err(|cause| damaged(cause.to_string()))?;
+        Ok(record)
+    }
+
+    pub fn finished(&self) -> bool {
+        self.verdict != Verdict::Unfinished
+    }
+
+    pub(super) fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("plain numbers and names always serialise") + "\n"
+    }
+}

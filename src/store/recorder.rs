@@ -1,0 +1,151 @@
+//! One chain's draws on their way to the disk.
+//!
+//! A part is written in `checkpoints/` and synced; then the ledger that lists it replaces the last one; only
+//! then does the part move into `draws/`. So at any moment `draws/` holds whole parts that a ledger vouches
+//! for, and a crash loses only what came after the last ledger.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use parquet::errors::ParquetError;
+
+use super::Sink;
+use super::durable::{at, replace};
+use super::ledger::{ChainPaths, Entry, Ledger};
+use super::part::PartWriter;
+use super::variable::{PerVariable, Schema, Variable};
+use crate::{Error, Result};
+
+/// A row group stays in a core's cache from the sampler to the kernel.
+const GROUP_BYTES: usize = 1 << 18;
+/// Large enough to make its three syncs cheap, and small enough that the wait for the last one is short.
+const PART_BYTES: usize = 8 << 20;
+/// A checkpoint is as large as several draws, so size alone never closes a part with fewer than this.
+const LEAST_PART_DRAWS: usize = 32;
+/// The most work that a crash may cost.
+const SAVE_INTERVAL: Duration = Duration::from_secs(3);
+
+pub(crate) struct Recorder {
+    paths: ChainPaths,
+    schema: Schema,
+    ledger: Ledger,
+    /// The row group being filled.
+    group: PerVariable<Vec<f64>>,
+    group_capacity: usize,
+    part_capacity: usize,
+    part: Option<PartWriter>,
+    /// Counted from the chain's start: the draws given to a file, and those taken in all.
+    written: usize,
+    draws: usize,
+    saved_at: Instant,
+    /// The last save. It waits for the disk on a thread of its own, while the chain goes on.
+    saving: Option<JoinHandle<Result<()>>>,
+}
+
+impl Recorder {
+    /// Goes on from the chain's last checkpoint, and returns that too if there is one.
+    pub(super) fn open(root: &Path, chain: usize, schema: &Schema) -> Result<(Self, Option<Vec<u8>>)> {
+        let paths = ChainPaths::new(root, chain);
+        let (ledger, checkpoint) = Ledger::read(&paths)?;
+        let group_capacity = (GROUP_BYTES / schema.bytes_per_draw()).max(1);
+        let recorder = Self {
+            paths,
+            schema: schema.clone(),
+            group: schema.widths.map(|width| vec![0.0; group_capacity * width]),
+            group_capacity,
+            part_capacity: (PART_BYTES / schema.bytes_per_draw()).max(LEAST_PART_DRAWS),
+            part: None,
+            written: ledger.draws(),
+            draws: ledger.draws(),
+            ledger,
+            saved_at: Instant::now(),
+            saving: None,
+        };
+        Ok((recorder, checkpoint))
+    }
+
+    /// Waits until the last save is on the disk.
+    pub fn wait(&mut self) -> Result<()> {
+        let Some(saving) = self.saving.take() else { return Ok(()) };
+        saving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    fn write_group(&mut self) -> Result<()> {
+        let part = match &mut self.part {
+            Some(part) => part,
+            None => {
+                let path = self.paths.staged(self.ledger.draws());
+                let part = PartWriter::new(at(&path, File::create(&path))?, &self.schema);
+                self.part.insert(part.map_err(|cause| self.cannot_write(cause))?)
+            }
+        };
+        part.write(self.paths.chain, self.written, self.draws - self.written, &self.group)
+            .map_err(|cause| self.cannot_write(cause))?;
+        self.written = self.draws;
+        Ok(())
+    }
+
+    fn cannot_write(&self, cause: ParquetError) -> Error {
+        let path = self.paths.part(self.ledger.draws());
+        match cause {
+            ParquetError::External(cause) => Error::failed_at(&path, cause),
+            other => Error::failed_at(&path, other),
+        }
+    }
+}
+
+impl Sink for Recorder {
+    fn draws(&self) -> usize {
+        self.draws
+    }
+
+    fn slot(&mut self, variable: Variable) -> &mut [f64] {
+        let width = self.schema.width(variable);
+        &mut self.group[variable as usize][(self.draws - self.written) * width..][..width]
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        self.draws += 1;
+        if self.draws - self.written == self.group_capacity { self.write_group() } else { Ok(()) }
+    }
+
+    fn due(&self, now: Instant) -> bool {
+        self.draws - self.ledger.draws() >= self.part_capacity || now >= self.saved_at + SAVE_INTERVAL
+    }
+
+    fn save(&mut self, checkpoint: impl FnOnce() -> Vec<u8>) -> Result<()> {
+        if self.draws > self.written {
+            self.write_group()?;
+        }
+        self.wait()?;
+        let first = self.ledger.draws();
+        let mut file = None;
+        if let Some(part) = self.part.take() {
+            let (written, fingerprint) = part.finish().map_err(|cause| self.cannot_write(cause))?;
+            self.ledger.parts.push(Entry { first, draws: self.draws - first, fingerprint });
+            file = Some(written);
+        }
+        let (paths, ledger) = (self.paths.clone(), self.ledger.encode(&checkpoint()));
+        let saving = thread::Builder::new().spawn(move || commit(&paths, file, first, &ledger));
+        self.saving = Some(at(&self.paths.ledger(), saving)?);
+        self.saved_at = Instant::now();
+        Ok(())
+    }
+}
+
+fn commit(paths: &ChainPaths, part: Option<File>, first: usize, ledger: &[u8]) -> Result<()> {
+    let path = paths.part(first);
+    let synced = at(&path, part.map(|file| file.sync_data()).transpose())?;
+    replace(&paths.ledger(), &paths.ledger().with_extension("staged"), ledger)?;
+    // If a crash comes first or undoes this, the ledger still lists the part, and `resume` moves it.
+    synced.map_or(Ok(()), |()| at(&path, fs::rename(paths.staged(first), &path)))
+}
+
+impl Drop for Recorder {
+    /// Nothing may write to the folder once its lock is gone. This only waits if another error came first.
+    fn drop(&mut self) {
+        let _ = self.wait();
+    }
+}
