@@ -2,11 +2,15 @@
 
 mod completions;
 
+mod export;
+
 mod options;
 
 mod problem;
 
 mod simulate;
+
+mod summary;
 
 mod terminal;
 
@@ -32,6 +36,10 @@ enum Command {
     /// Make test data from a named or given signal
     Simulate(Box<simulate::Arguments>),
 
+    /// Print estimates and diagnostics of a run, or of other samplers' chains
+    Summary(summary::Arguments),
+    /// Write a run's draws as one wide table, for R and other tools
+    Export(export::Arguments),
     /// Print a script that completes these commands in a shell
     Completions(completions::Arguments),
 }
@@ -40,6 +48,8 @@ impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
             Self::Simulate(arguments) => arguments.run(),
+            Self::Summary(arguments) => arguments.run(),
+            Self::Export(arguments) => arguments.run(),
             Self::Completions(arguments) => arguments.run(),
         }
     }

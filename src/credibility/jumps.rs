@@ -127,6 +127,7 @@ fn candidates(shares: &[[f64; 2]]) -> Vec<Jump> {
     let lean = |point: usize| shares[point][0] - shares[point][1];
     let mut peaks: Vec<_> = (0..shares.len()).filter(|&point| lean(point).abs() >= LEAST_PEAK).collect();
     peaks.sort_by(|&a, &b| lean(b).abs().total_cmp(&lean(a).abs()));
+    let beyond = |side: usize, point: usize| [point.wrapping_sub(1), point + 1][side];
     let mut taken = vec![false; shares.len()];
     let mut found = Vec::new();
     for point in peaks {
@@ -136,13 +137,14 @@ fn candidates(shares: &[[f64; 2]]) -> Vec<Jump> {
         let height = |other: usize| lean(other) * lean(point).signum();
         let (mut between, mut mass) = ([point; 2], height(point));
         loop {
-            // Once a group holds a whole jump, a rise beyond it is another one.
             let joins = |&(side, next): &(usize, usize)| {
-                taken.get(next) == Some(&false)
-                    && height(next) >= SKIRT * height(point)
-                    && (mass < 0.9 || height(next) <= 1.5 * height(between[side]))
+                let free = |other: usize| taken.get(other) == Some(&false);
+                let rises = |from: usize, to: usize| free(to) && height(to) > 1.5 * height(from);
+                // Once a group holds a whole jump, a rise ahead is another one.
+                let another = || rises(between[side], next) || rises(next, beyond(side, next));
+                free(next) && height(next) >= SKIRT * height(point) && !(mass >= 0.9 && another())
             };
-            let neighbours = [(0, between[0].wrapping_sub(1)), (1, between[1] + 1)].into_iter().filter(joins);
+            let neighbours = [0, 1].map(|side| (side, beyond(side, between[side]))).into_iter().filter(joins);
             let Some((side, next)) = neighbours.max_by(|a, b| height(a.1).total_cmp(&height(b.1))) else {
                 break;
             };

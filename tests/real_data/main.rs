@@ -1,3 +1,5 @@
 //! Tests on public data sets that are not part of this repository.
 //!
 //! Run them with `cargo test --test real_data -- --ignored`.
+
+mod chains;

@@ -1,0 +1,86 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Outcome, terminal};
+use crate::data::CsvWriter;
+use crate::diagnostics::{Summary, SummarySettings};
+use crate::run::thread_pool;
+use crate::{Error, Result};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A run's folder, or chains in Stan's CSV files or in wide CSV or Parquet tables
+    #[arg(required = true, value_name = "RUN | FILE")]
+    paths: Vec<PathBuf>,
+    /// Print every variable as CSV, in full precision
+    #[arg(long)]
+    csv: bool,
+    /// Print each increment's probability of being a jump, as CSV
+    #[arg(long, conflicts_with = "csv")]
+    jumps: bool,
+    /// The probability that intervals and bands hold
+    #[arg(long, value_name = "P", default_value_t = SummarySettings::default().level, allow_negative_numbers = true)]
+    level: f64,
+    /// The least increment that counts as a jump, in the units of x [default: chosen for the signal]
+    #[arg(long, value_name = "SIZE", allow_negative_numbers = true)]
+    jump_size: Option<f64>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Outcome> {
+        let (summary, findings) = thread_pool(self.threads)?.install(|| match self.paths.as_slice() {
+            [folder] if folder.is_dir() => self.of_run(folder),
+            _ => self.of_files(),
+        })?;
+        if summary.jumps.is_none() && (self.jumps || self.jump_size.is_some()) {
+            return Err(Error::Input(
+                "only the run of a signal or an image, under a prior, has jumps".into(),
+            ));
+        }
+        if self.csv || self.jumps {
+            let mut csv = CsvWriter::new(io::stdout().lock(), "standard output");
+            if self.csv {
+                summary.write_variables(&mut csv)?
+            } else {
+                summary.write_jumps(&mut csv)?
+            }
+            csv.into_inner().map(drop)?;
+        } else {
+            terminal::print(&summary)?;
+            findings.iter().try_for_each(|sentence| terminal::print(format_args!("{sentence}\n")))?;
+        }
+        Ok(Outcome::Done)
+    }
+
+    /// The summary, and the sentences that follow its table.
+    fn of_run(&self, folder: &Path) -> Result<(Summary, Vec<String>)> {
+        let fit = crate::load(folder)?;
+        if let Some(unfinished) = fit.unfinished() {
+            terminal::warn(unfinished);
+        }
+        let settings = SummarySettings { level: self.level, jump_size: self.jump_size };
+        let summary = Summary::with(&fit.problem, &fit.draws, settings)?;
+        let findings = if fit.is_prior() {
+            vec!["These are draws from the prior, which ignore the data.".into()]
+        } else {
+            let jumps = summary.jumps.as_ref().and_then(|jumps| jumps.sentence(&fit.problem.layout));
+            std::iter::once(summary.convergence().to_string()).chain(jumps).collect()
+        };
+        Ok((summary, findings))
+    }
+
+    fn of_files(&self) -> Result<(Summary, Vec<String>)> {
+        if let Some(folder) = self.paths.iter().find(|path| path.is_dir()) {
+            return Err(Error::input_at(folder, "this is a folder; give one run alone, or else only files"));
+        }
+        let (summary, notes) = Summary::of_files(&self.paths, self.level)?;
+        notes.iter().for_each(terminal::warn);
+        let verdict = summary.convergence().to_string();
+        Ok((summary, vec![verdict]))
+    }
+}
