@@ -48,6 +48,13 @@ impl Variances {
         }
     }
 
+    /// Copies `other` without allocating.
+    pub(crate) fn assign(&mut self, other: &Self) {
+        self.theta.clone_from(&other.theta);
+        self.noise_variance = other.noise_variance;
+        self.outlier_weights.clone_from(&other.outlier_weights);
+    }
+
     /// Datum `i` has variance `σ² / weight(i)`. A gap has weight 0.
     #[inline]
     pub fn weight(&self, model: &Model, i: usize) -> f64 {

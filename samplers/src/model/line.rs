@@ -2,6 +2,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require_positive;
+use crate::simd::add_scaled;
 use crate::{Error, Result};
 
 /// What x is before the grid begins.
@@ -121,6 +122,21 @@ impl Line {
                     (last, second_last) = (*x, last);
                 }
             }
+        }
+    }
+
+    /// Turns a matrix that acts on the points from `first_point` on into one that acts on their increments
+    /// (and on the free points among them), with the points before held at 0.
+    pub(crate) fn compose_with_integration(&self, first_point: usize, matrix: &mut DMatrix<f64>) {
+        let rows = matrix.nrows();
+        for j in (self.free.saturating_sub(first_point)..matrix.ncols()).rev() {
+            let step = self.recurrence(first_point + j);
+            let (earlier, column) = matrix.as_mut_slice()[..(j + 1) * rows].split_at_mut(j * rows);
+            for (earlier, &weight) in earlier.rchunks_exact_mut(rows.max(1)).zip(&step.previous[..self.order])
+            {
+                add_scaled(earlier, weight, column);
+            }
+            column.iter_mut().for_each(|value| *value *= step.gain);
         }
     }
 

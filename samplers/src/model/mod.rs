@@ -2,6 +2,7 @@
 
 mod increments;
 mod lattice;
+mod law;
 mod line;
 mod noise;
 mod prior;

@@ -4,6 +4,7 @@ use rand_distr::{Distribution, StandardNormal, StudentT};
 use statrs::function::gamma::ln_gamma;
 
 use crate::error::require_positive;
+use crate::variate::LogGamma;
 use crate::{Error, Result, Stream};
 
 /// Independent errors: datum i has variance `σ² / weights[i]` (under Student-t noise, that squared scale).
@@ -25,6 +26,32 @@ pub enum NoiseVariance {
         shape: f64,
         scale: f64,
     },
+}
+
+impl NoiseVariance {
+    pub fn is_learned(&self) -> bool {
+        matches!(self, Self::InverseGamma { .. })
+    }
+
+    /// The prior log density of `log σ²`, up to a constant.
+    pub(crate) fn log_density_of_log(&self, variance: f64) -> f64 {
+        match *self {
+            Self::Known(_) => 0.0,
+            Self::InverseGamma { shape, scale } => -shape * variance.ln() - scale / variance,
+        }
+    }
+
+    /// A draw of σ² given `count` errors and their weighted sum of `squares`; with none, from the prior.
+    pub(crate) fn draw_given(&self, count: usize, squares: f64, rng: &mut Stream) -> Result<f64> {
+        Ok(match *self {
+            Self::Known(variance) => variance,
+            Self::InverseGamma { shape, scale } => {
+                let log_gamma = LogGamma::new(shape + 0.5 * count as f64)?.draw(rng);
+                // A vague prior has mass beyond any float.
+                (scale + 0.5 * squares) * (-log_gamma).min(200.0).exp()
+            }
+        })
+    }
 }
 
 impl Noise {

@@ -1,5 +1,17 @@
 //! Markov moves, each of which leaves the posterior unchanged. A sweep is a list of them.
 
+mod anchors;
+pub(crate) mod batch;
+pub(crate) mod collapsed;
+pub(crate) mod conjugate;
+pub(crate) mod marginal;
+pub(crate) mod prior;
+pub(crate) mod rescale;
+mod resolution;
+pub(crate) mod scan;
+mod site;
+
+pub(crate) use resolution::Resolution;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -27,8 +39,7 @@ pub(crate) struct Context<'a> {
     pub warmup: Option<f64>,
     /// How many optional proposals to make, relative to a move's own default. Tuned in warm-up.
     pub effort: f64,
-    /// Counted work, in multiply-adds. Moves add to it; clock time must not steer a chain.
-    pub work: f64,
+    pub resolution: &'a mut Resolution,
 }
 
 pub(crate) trait Tuning {
@@ -52,4 +63,20 @@ impl<T: Serialize + DeserializeOwned> Tuning for T {
 pub(crate) struct Sweep<G> {
     pub gaussian: G,
     pub moves: Vec<Box<dyn Move<G>>>,
+}
+
+/// A [`Sweep`] on whichever engine.
+pub(crate) trait AnySweep: Send {
+    fn step(&mut self, context: &mut Context) -> Result<()>;
+    fn tunings(&mut self) -> Vec<&mut dyn Tuning>;
+}
+
+impl<G: Send> AnySweep for Sweep<G> {
+    fn step(&mut self, context: &mut Context) -> Result<()> {
+        self.moves.iter_mut().try_for_each(|step| step.step(&mut self.gaussian, context))
+    }
+
+    fn tunings(&mut self) -> Vec<&mut dyn Tuning> {
+        self.moves.iter_mut().filter_map(|step| step.tuning()).collect()
+    }
 }

@@ -1,0 +1,277 @@
+//! The engine for long signals under a short kernel: time `O(n p²)` and memory `O(n p)` for rows of length p.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
+
+use super::band::{BandFactor, Information};
+use super::reduction::{Reduction, Units};
+use super::{Evidence, Gaussian, Marginals, unseen};
+use crate::linalg::{column, column_mut};
+use crate::model::{Line, Model};
+use crate::operator::{Banded, Operator};
+use crate::simd::{add_scaled, dot, sum_by, sum_pairs_by, vectorised};
+use crate::variate::{fill_standard_normal, math};
+use crate::{Error, Result, Signal, Stream, Variances};
+
+/// The normal equations for given weights W.
+struct Normal {
+    weights: Vec<f64>,
+    /// Column j holds row j of `AᵀWA`, by lag.
+    band: DMatrix<f64>,
+    /// `AᵀW [b, G]`.
+    rhs: DMatrix<f64>,
+    /// `[b, G]ᵀ W [b, G]`.
+    corner: DMatrix<f64>,
+    /// A constant taken out of x, and its image out of b, so that a high level costs no digits.
+    level: f64,
+    /// `½ log det W`, and the volume of the free directions that the evidence leaves out.
+    log_volume: f64,
+}
+
+impl Normal {
+    fn new(model: &Model, operator: &Banded, line: &Line, weights: Vec<f64>) -> Result<Self> {
+        let (m, n) = (operator.rows(), operator.columns());
+        let mut free = model.background.clone().insert_columns(0, line.free(), 0.0);
+        let directions = model.increments.free_directions();
+        (0..line.free()).for_each(|j| operator.apply(column(&directions, j), column_mut(&mut free, j)));
+
+        let mut sides = model.background.clone().insert_column(0, 0.0);
+        let mut level = 0.0;
+        if line.free() > 0 {
+            let constant = free.columns(0, line.free()).column_sum();
+            let weighted = DVector::from_fn(m, |i, _| constant[i] * weights[i]);
+            level = dot(weighted.as_slice(), &model.data) / weighted.dot(&constant);
+            sides.set_column(0, &(-level * constant));
+        }
+        add_scaled(column_mut(&mut sides, 0), 1.0, &model.data);
+
+        (0..m).for_each(|i| free.row_mut(i).scale_mut(weights[i].sqrt()));
+        let free = Reduction::new(free, model.free(), Units::Separate)
+            .map_err(|direction| unseen(model, direction))?;
+        let log_weights = sum_by(&weights, |weight| math::ln(if weight > 0.0 { weight } else { 1.0 }));
+        let log_volume =
+            0.5 * log_weights + free.coefficients.diagonal().iter().map(|pivot| pivot.ln()).sum::<f64>();
+
+        let weighted = DMatrix::from_fn(m, sides.ncols(), |i, j| weights[i] * sides[(i, j)]);
+        let mut rhs = DMatrix::zeros(n, sides.ncols());
+        (0..sides.ncols()).for_each(|j| operator.adjoint(column(&weighted, j), column_mut(&mut rhs, j)));
+        let band = Self::gram(operator, &weights);
+        Ok(Self { band, rhs, corner: weighted.tr_mul(&sides), level, log_volume, weights })
+    }
+
+    fn gram(operator: &Banded, weights: &[f64]) -> DMatrix<f64> {
+        let mut band = DMatrix::<f64>::zeros(operator.width().max(3), operator.columns());
+        let mut reversed: Vec<f64> = Vec::new();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (i, weight) in weights.iter().enumerate() {
+                    let (columns, row) = operator.row(i);
+                    reversed.clear();
+                    reversed.extend(row.iter().rev());
+                    for (skip, j) in columns.rev().enumerate() {
+                        let factor = weight * reversed[skip];
+                        let entries = column_mut(&mut band, j).iter_mut().zip(&reversed[skip..]);
+                        entries.for_each(|(entry, other)| *entry += factor * other);
+                    }
+                }
+            },
+        );
+        band
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct BandedEngine {
+    model: Arc<Model>,
+    pub line: Line,
+    normal: Arc<Normal>,
+    factor: BandFactor,
+    /// The background's precision times σ², factorised, and its mean.
+    background: Option<(Cholesky<f64, Dyn>, DVector<f64>)>,
+    /// What `factor` stands for.
+    variances: Variances,
+    rhs: Vec<f64>,
+    normals: Vec<f64>,
+    residuals: Vec<f64>,
+    /// The mean that the evidence is computed from.
+    mode: Option<Signal>,
+}
+
+/// The operator of a model that this engine was chosen for.
+pub(crate) fn operator(model: &Model) -> &Banded {
+    model.operator.downcast().expect("the banded engine is chosen only for a banded operator")
+}
+
+impl BandedEngine {
+    pub fn new(model: &Arc<Model>, line: &Line) -> Result<Self> {
+        Ok(Self {
+            normal: Arc::new(Normal::new(model, operator(model), line, model.noise.weights.clone())?),
+            model: model.clone(),
+            line: line.clone(),
+            factor: BandFactor::default(),
+            background: None,
+            variances: Variances::default(),
+            rhs: Vec::new(),
+            normals: Vec::new(),
+            residuals: Vec::new(),
+            mode: None,
+        })
+    }
+
+    pub fn level(&self) -> f64 {
+        self.normal.level
+    }
+
+    /// Draws the signal from first point to last. Just before each increment is drawn, `revise` is given its index
+    /// and what the data say of it (earlier points held, later ones integrated out), and may replace its θ.
+    #[inline(always)]
+    pub fn draw_revising(
+        &mut self,
+        signal: &mut Signal,
+        rng: &mut Stream,
+        mut revise: impl FnMut(usize, f64, Information, &mut Stream) -> f64,
+    ) {
+        self.normals.resize(self.line.unknowns() + signal.background.len(), 0.0);
+        fill_standard_normal(rng, &mut self.normals);
+        self.solve(
+            signal,
+            #[inline(always)]
+            |j, theta, information| revise(j, theta, information, rng),
+        );
+    }
+
+    #[inline(always)]
+    fn solve(&mut self, signal: &mut Signal, mut revise: impl FnMut(usize, f64, Information) -> f64) {
+        let (free, noise_variance) = (self.line.free(), self.variances.noise_variance);
+        let (normals, for_background) = self.normals.split_at(self.line.unknowns());
+        column(&self.factor.rhs, 0).clone_into(&mut self.rhs);
+        if let Some((precision, mean)) = &self.background {
+            let mut deviation = DVector::from_column_slice(for_background) * noise_variance.sqrt();
+            precision.l().tr_solve_lower_triangular_mut(&mut deviation);
+            signal.background.copy_from_slice((mean + deviation).as_slice());
+            for (j, coefficient) in signal.background.iter().enumerate() {
+                add_scaled(&mut self.rhs, -coefficient, column(&self.factor.rhs, 1 + j));
+            }
+        }
+        let (unit, theta, increments) = (1.0 / noise_variance, &self.variances.theta, &mut signal.increments);
+        self.factor.substitute(
+            &self.line,
+            &self.rhs,
+            &mut signal.x,
+            #[inline(always)]
+            |point, known| {
+                let known = Information { precision: known.precision * unit, pull: known.pull * unit };
+                let Some(j) = point.checked_sub(free) else {
+                    return known.pull / known.precision + normals[point] / known.precision.sqrt();
+                };
+                let theta = revise(j, theta[j], known);
+                let variance = theta / (1.0 + theta * known.precision);
+                increments[j] = variance * known.pull + variance.sqrt() * normals[point];
+                increments[j]
+            },
+        );
+        signal.x.iter_mut().for_each(|x| *x += self.normal.level);
+        self.residuals.resize(self.model.data.len(), 0.0);
+        self.model.residuals(signal, &mut self.residuals);
+        signal.squared_residual =
+            sum_pairs_by(&self.residuals, &self.normal.weights, |r, weight| weight * r * r);
+    }
+
+    fn solve_for_mean(&mut self, signal: &mut Signal) {
+        self.normals.clear();
+        self.normals.resize(self.line.unknowns() + signal.background.len(), 0.0);
+        self.solve(signal, |_, theta, _| theta);
+    }
+
+    /// Eliminates x from the equations for the background.
+    fn solve_background(&self) -> Option<(Cholesky<f64, Dyn>, DVector<f64>)> {
+        let BandFactor { rhs, variance, .. } = &self.factor;
+        let scaled = DMatrix::from_fn(rhs.nrows(), rhs.ncols(), |i, j| variance[i] * rhs[(i, j)]);
+        let (corner, terms) = (&self.normal.corner - scaled.tr_mul(rhs), rhs.ncols() - 1);
+        let precision = corner.view((1, 1), (terms, terms)).into_owned().cholesky()?;
+        let mean = precision.solve(&corner.column(0).rows(1, terms).into_owned());
+        Some((precision, mean))
+    }
+}
+
+impl Gaussian for BandedEngine {
+    fn condition(&mut self, variances: &Variances) -> Result<()> {
+        if self.variances == *variances {
+            return Ok(());
+        }
+        let model = &*self.model;
+        if self.variances.outlier_weights != variances.outlier_weights {
+            let weights = (0..model.data.len()).map(|i| variances.weight(model, i)).collect();
+            self.normal = Arc::new(Normal::new(model, operator(model), &self.line, weights)?);
+        }
+        self.variances.assign(variances);
+        let Normal { band, rhs, .. } = &*self.normal;
+        self.factor.factorise(&self.line, band, rhs, &variances.theta, 1.0 / variances.noise_variance);
+        let has_background = model.background.ncols() > 0;
+        self.background = if has_background { self.solve_background() } else { None };
+        let finite =
+            sum_pairs_by(&self.factor.variance, column(&self.factor.rhs, 0), |a, b| a * b).is_finite();
+        if finite && has_background == self.background.is_some() {
+            return Ok(());
+        }
+        self.variances.noise_variance = f64::NAN;
+        Err(Error::Numerical("the noise is too small beside the prior's variances for a signal this long; state a larger noise.sd".into()))
+    }
+
+    fn mean(&mut self, signal: &mut Signal) -> Result<()> {
+        self.solve_for_mean(signal);
+        Ok(())
+    }
+
+    fn draw(&mut self, signal: &mut Signal, rng: &mut Stream) -> Result<()> {
+        self.draw_revising(signal, rng, |_, theta, _, _| theta);
+        Ok(())
+    }
+
+    fn marginals(&mut self) -> Result<Marginals> {
+        let noise_variance = self.variances.noise_variance;
+        let (mut x, mut background) = (self.factor.inverse_diagonal(&self.line), Vec::new());
+        if let Some((precision, _)) = &self.background {
+            background = precision.inverse().diagonal().as_slice().to_vec();
+            // Each independent direction of the background drags x with it.
+            let mut drags = self.factor.rhs.columns(1, background.len()).transpose();
+            precision.l().solve_lower_triangular_mut(&mut drags);
+            let (mut dragged, variance) = (vec![0.0; x.len()], self.factor.variance.clone());
+            for drag in drags.row_iter() {
+                self.factor.substitute(&self.line, drag.transpose().as_slice(), &mut dragged, |j, known| {
+                    let gain = if j < self.line.free() { 1.0 } else { self.line.recurrence(j).gain };
+                    variance[j] * known.pull / (gain * gain)
+                });
+                x.iter_mut().zip(&dragged).for_each(|(x, dragged)| *x += dragged * dragged);
+            }
+        }
+        x.iter_mut().chain(&mut background).for_each(|variance| *variance *= noise_variance);
+        Ok(Marginals { x, background, relative_error: 0.0 })
+    }
+
+    fn evidence(&mut self) -> Option<Evidence> {
+        // Evaluating χ² at its minimiser is accurate where `bᵀWb − Σ ρ r²` would cancel.
+        let mut mode = self.mode.take().unwrap_or_else(|| Signal::zeros(&self.model));
+        self.solve_for_mean(&mut mode);
+        let Variances { theta, noise_variance, .. } = &self.variances;
+        let penalty = sum_pairs_by(&mode.increments, theta, |z, theta| z / theta * z);
+        let chi_squared = mode.squared_residual / noise_variance + penalty;
+        self.mode = Some(mode);
+
+        let free = self.line.free();
+        let log_determinant = -sum_by(&self.factor.variance[..free], math::ln)
+            - sum_by(&self.factor.keep[free..], math::ln)
+            + self.background.as_ref().map_or(0.0, |(precision, _)| precision.ln_determinant());
+        let degrees_of_freedom = self.model.noise.observed() - self.model.free();
+        let log_noise = degrees_of_freedom as f64 * (TAU * noise_variance).ln();
+        let log_density = self.normal.log_volume - 0.5 * (log_noise + log_determinant + chi_squared);
+        Some(Evidence { log_density, chi_squared, degrees_of_freedom })
+    }
+
+    fn fork(&self) -> Box<dyn Gaussian> {
+        Box::new(self.clone())
+    }
+}

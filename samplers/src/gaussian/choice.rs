@@ -1,0 +1,97 @@
+//! Picks the engine from the structure of the problem.
+
+use std::sync::Arc;
+
+use super::Gaussian;
+use super::banded::BandedEngine;
+use super::dense::Dense;
+use crate::model::{Increments, Line, Model, Prior};
+use crate::operator::Banded;
+use crate::{Error, Result};
+
+/// The dense engine takes at most this many unknowns, and this many entries in the operator.
+const DENSE_LIMITS: (usize, usize) = (4_000, 100_000_000);
+/// The banded engine takes at most this many entries in its band, of which each chain holds two copies.
+const BAND_LIMIT: usize = 200_000_000;
+
+/// How the Gaussian posterior of x is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    /// Any operator, cut to its numerical rank.
+    Dense,
+    /// A short kernel along a long signal, in linear time.
+    Banded,
+}
+
+/// The engine that suits `model`, or the one named.
+pub fn engine(model: &Arc<Model>, engine: Option<Engine>) -> Result<Box<dyn Gaussian>> {
+    Ok(Prepared::new(model, engine)?.gaussian().fork())
+}
+
+/// An engine after its set-up, by its concrete type, since each has moves of its own.
+#[derive(Clone)]
+pub(crate) enum Prepared {
+    Dense(Box<Dense>),
+    Banded(Box<BandedEngine>),
+}
+
+impl Prepared {
+    pub fn new(model: &Arc<Model>, engine: Option<Engine>) -> Result<Self> {
+        model.validate()?;
+        let engine = engine.map_or_else(|| choose(model), Ok)?;
+        match (engine, &model.increments) {
+            (Engine::Dense, Increments::Line(line)) => Ok(Self::Dense(Box::new(Dense::new(model, line)?))),
+            (Engine::Banded, Increments::Line(line)) if band_width(model, line).is_some() => {
+                Ok(Self::Banded(Box::new(BandedEngine::new(model, line)?)))
+            }
+            _ => Err(Error::Invalid(format!("the {engine:?} engine does not suit this operator and prior"))),
+        }
+    }
+
+    /// For a valid model that differs from this engine's only in its data and its variances.
+    pub fn with_data(&self, model: &Arc<Model>) -> Result<Self> {
+        match self {
+            Self::Dense(dense) => Ok(Self::Dense(Box::new(dense.with_data(model)))),
+            _ => Self::new(model, Some(self.engine())),
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        match self {
+            Self::Dense(_) => Engine::Dense,
+            Self::Banded(_) => Engine::Banded,
+        }
+    }
+
+    pub fn gaussian(&self) -> &dyn Gaussian {
+        match self {
+            Self::Dense(dense) => &**dense,
+            Self::Banded(banded) => &**banded,
+        }
+    }
+}
+
+fn band_width(model: &Model, line: &Line) -> Option<usize> {
+    // Least squares is better served by orthogonal factors than by normal equations.
+    model.operator.downcast().map(Banded::width).filter(|_| line.free() <= line.order())
+}
+
+fn choose(model: &Model) -> Result<Engine> {
+    let (m, n) = (model.data.len(), model.unknowns());
+    let too_large = || Error::Invalid(format!("no engine can take this {m} × {n} operator"));
+    let Increments::Line(line) = &model.increments else { return Err(too_large()) };
+    let dense_fits = n <= DENSE_LIMITS.0 && m * n <= DENSE_LIMITS.1;
+    let Some(width) = band_width(model, line).filter(|width| width * n <= BAND_LIMIT) else {
+        return if dense_fits { Ok(Engine::Dense) } else { Err(too_large()) };
+    };
+    // Up to these lengths the dense engine's set-up is repaid by its cheaper, or better mixing, sweeps.
+    let dense_up_to = match model.prior {
+        _ if model.nonnegative => n,
+        Prior::Local(_) if width <= 1 => 0,
+        Prior::Local(_) => (5 * width).max(100),
+        _ if model.noise.degrees_of_freedom.is_some() => 5 * width,
+        Prior::Shared(_) => (20 * width).max(256),
+        Prior::Fixed(_) => (5 * width).max(256),
+    };
+    Ok(if dense_fits && n <= dense_up_to { Engine::Dense } else { Engine::Banded })
+}

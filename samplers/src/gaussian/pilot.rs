@@ -1,0 +1,78 @@
+//! A rough first fit, from which chains and iterations start.
+
+use rand::RngExt;
+
+use super::Gaussian;
+use crate::model::{Increments, Model, NoiseVariance, Prior};
+use crate::simd::dot;
+use crate::{Result, Signal, Variances, stream};
+
+/// One θ for all increments (or the fixed ones) and a σ² that roughly maximise the evidence.
+pub fn pilot(model: &Model, gaussian: &mut dyn Gaussian) -> Result<Variances> {
+    let observed: Vec<f64> = (model.data.iter().zip(&model.noise.weights))
+        .filter_map(|(&b, &weight)| (weight > 0.0).then_some(b))
+        .collect();
+    let m = observed.len() as f64;
+    let mean_weight = model.noise.weights.iter().sum::<f64>() / m;
+    // Steps between neighbouring data are mostly noise in a signal, and an overestimate elsewhere.
+    let roughness =
+        observed.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum::<f64>() * mean_weight / 2.0;
+    let noise_given = |squares: f64, count: f64| match model.noise.variance {
+        NoiseVariance::Known(variance) => variance,
+        NoiseVariance::InverseGamma { shape, scale } => (scale + squares / 2.0) / (shape + count / 2.0),
+    };
+    let rough_noise = noise_given(roughness, m - 1.0);
+    let mut variances = Variances::uniform(model, 1.0, rough_noise);
+    if let Prior::Fixed(theta) = &model.prior {
+        variances.theta.clone_from(theta);
+        return Ok(variances);
+    }
+
+    // Each candidate is a ratio θ/σ², for which the best σ² is known in closed form.
+    let mut score = |log_ratio: f64| -> Option<(f64, f64)> {
+        variances.theta.fill(rough_noise * log_ratio.exp());
+        gaussian.condition(&variances).ok()?;
+        let evidence = gaussian.evidence()?;
+        let count = evidence.degrees_of_freedom as f64;
+        let noise = noise_given(evidence.chi_squared * rough_noise, count);
+        let factor = noise / rough_noise;
+        let score =
+            evidence.log_density + 0.5 * (evidence.chi_squared * (1.0 - 1.0 / factor) - count * factor.ln());
+        score.is_finite().then_some((score, noise))
+    };
+    let mut log_ratio = -squared_gain(model).ln();
+    let Some((mut best, mut noise)) = score(log_ratio) else {
+        return Ok(Variances::uniform(model, rough_noise * log_ratio.exp(), rough_noise));
+    };
+    for step in [3.0, -3.0, 1.0, -1.0] {
+        // A gain this small means that the data have nothing more to say about θ.
+        while let Some(next) =
+            score(log_ratio + step).filter(|next| next.0 > best + 0.1 && log_ratio.abs() < 200.0)
+        {
+            (best, noise) = next;
+            log_ratio += step;
+        }
+    }
+    Ok(Variances::uniform(model, noise * log_ratio.exp(), noise))
+}
+
+/// The weighted power that a signal with unit differences puts into the data, for each unknown.
+fn squared_gain(model: &Model) -> f64 {
+    let mut signal = Signal::zeros(model);
+    // Differences pass smooth signals, so probe with a constant; unrelated unknowns, with random signs.
+    signal.x.fill(1.0);
+    let gain = |signal: &Signal| {
+        let mut response = vec![0.0; model.data.len()];
+        model.predict(signal, &mut response);
+        response.iter_mut().for_each(|value| *value *= *value);
+        dot(&response, &model.noise.weights) / model.unknowns() as f64
+    };
+    let smooth = if matches!(&model.increments, Increments::Line(line) if line.order() == 0) {
+        0.0
+    } else {
+        gain(&signal)
+    };
+    let mut rng = stream(0, 0);
+    signal.x.fill_with(|| if rng.random() { 1.0 } else { -1.0 });
+    Some(smooth.max(gain(&signal))).filter(|gain| gain.is_normal()).unwrap_or(1.0)
+}

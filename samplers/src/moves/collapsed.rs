@@ -1,0 +1,275 @@
+//! Moves on a few θ_j at a time with x integrated out, each judged by a low-rank change of the evidence.
+//!
+//! Alternating `x | θ` and `θ | x` cannot move a jump: it sits where θ_j is large, and θ_j is large where it sits.
+
+use rand::RngExt;
+use rand_distr::Exp1;
+
+use super::anchors::{Anchors, neighbour};
+use super::site::Site;
+use super::{Context, Move, Resolution, Tuning};
+use crate::gaussian::Gaussian;
+use crate::gaussian::band::Information;
+use crate::gaussian::dense::Dense;
+use crate::gaussian::low_rank::{Loadings, LowRank};
+use crate::linalg::column;
+use crate::simd::dot;
+use crate::{Result, Stream};
+
+/// A change that multiplies or divides `det M` by more than this is refused, and so is its reverse.
+const LARGEST_FACTOR: f64 = 1e11;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+static KNOBS: std::sync::LazyLock<[f64; 8]> = std::sync::LazyLock::new(|| {
+    [
+        knob("SWAP", 6.0),
+        knob("NEAR", 2.0),
+        knob("ANY", 0.05),
+        knob("PAIR", 1.0),
+        knob("SPLIT", 1.0),
+        knob("OWN", 0.3),
+        0.0,
+        0.0,
+    ]
+});
+
+/// Collapsed moves over the whole signal, then a fresh draw of it.
+#[derive(Default)]
+pub(crate) struct Collapse {
+    workspace: Workspace,
+    /// The mean total weight of the anchors in warm-up, which sets the number of proposals.
+    activity: f64,
+}
+
+impl Move<Dense> for Collapse {
+    fn step(&mut self, dense: &mut Dense, context: &mut Context) -> Result<()> {
+        let Some(hyperprior) = context.model.prior.hyperprior() else { return Ok(()) };
+        let state = &mut *context.state;
+        dense.condition(&state.variances)?;
+        let mut moves = Collapsed {
+            low_rank: &mut dense.low_rank,
+            loadings: &dense.design.loadings,
+            theta: &mut state.variances.theta,
+            site: &mut Site::new(&hyperprior.law, state.theta_scale),
+            workspace: &mut self.workspace,
+            rng: context.rng,
+        };
+        moves.run(self.activity, context.effort, context.resolution)?;
+        if context.warmup.is_some() {
+            self.activity += 0.1 * (self.workspace.anchors.weights().iter().sum::<f64>() - self.activity);
+        }
+        dense.draw_after_updates(&state.variances.theta, &mut state.signal, context.rng);
+        Ok(())
+    }
+
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        Some(&mut self.activity)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub anchors: Anchors,
+    /// `T b_j` for the sites of the current proposal.
+    whitened: Vec<f64>,
+}
+
+/// A factorised posterior, with the variances that the moves change.
+pub(crate) struct Collapsed<'a, 'law> {
+    pub low_rank: &'a mut LowRank,
+    pub loadings: &'a Loadings,
+    pub theta: &'a mut [f64],
+    pub site: &'a mut Site<'law>,
+    pub workspace: &'a mut Workspace,
+    pub rng: &'a mut Stream,
+}
+
+impl Collapsed<'_, '_> {
+    /// Makes a number of proposals that grows with `activity`, the usual number of visible increments.
+    pub fn run(&mut self, activity: f64, effort: f64, resolution: &mut Resolution) -> Result<()> {
+        self.low_rank.invert();
+        self.workspace.whitened.resize(4 * self.low_rank.rank(), 0.0);
+        self.workspace.anchors.reset(self.theta, resolution.knee());
+        let count = self.theta.len();
+        let k = &*KNOBS;
+        for _ in 0..self.rounded(effort * k[2] * count as f64) {
+            let site = self.rng.random_range(0..count);
+            let precision = self.redraw(site, None)?;
+            if self.loadings.constraints == 0 {
+                resolution.observe(precision);
+            }
+        }
+        for _ in 0..self.rounded(effort * (activity + 0.25)) {
+            for _ in 0..self.rounded(k[0]) {
+                self.swap();
+            }
+            for _ in 0..self.rounded(k[1]) {
+                let anchor = self.workspace.anchors.pick(self.rng);
+                if let Some(site) = neighbour(anchor, count, self.rng) {
+                    self.redraw(site, Some(anchor))?;
+                }
+            }
+            for _ in 0..self.rounded(k[5]) {
+                let anchor = self.workspace.anchors.pick(self.rng);
+                self.redraw(anchor, Some(anchor))?;
+            }
+            for _ in 0..self.rounded(k[3]) {
+                self.swap_two();
+            }
+            for _ in 0..self.rounded(k[4]) {
+                self.split_or_merge()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rounded(&mut self, count: f64) -> usize {
+        (count + self.rng.random::<f64>()) as usize
+    }
+
+    /// A visible increment and a neighbour. After they exchange variances the reverse pick is just as likely.
+    fn pick_pair(&mut self) -> Option<[usize; 2]> {
+        let anchor = self.workspace.anchors.pick(self.rng);
+        Some([anchor, neighbour(anchor, self.theta.len(), self.rng)?])
+    }
+
+    /// Moves a jump, by exchanging two variances. Prior and proposal are symmetric, so the evidence decides.
+    pub fn swap(&mut self) -> Option<()> {
+        let [from, to] = self.pick_pair()?;
+        self.try_permutation([to, from], [self.theta[from], self.theta[to]])
+    }
+
+    /// Moves two jumps at once, as when both edges of a narrow feature must give way together.
+    pub fn swap_two(&mut self) -> Option<()> {
+        let ([a, to_a], [b, to_b]) = (self.pick_pair()?, self.pick_pair()?);
+        let sites = [to_a, to_b, b, a];
+        distinct(sites)?;
+        self.try_permutation(sites, [a, b, to_b, to_a].map(|j| self.theta[j]))
+    }
+
+    fn try_permutation<const K: usize>(&mut self, sites: [usize; K], new: [f64; K]) -> Option<()> {
+        let mut gram = self.gram(sites);
+        for i in 0..K {
+            gram.shift(i, new[i] - self.theta[sites[i]])?;
+        }
+        (gram.log_evidence_ratio() > -self.rng.sample::<f64, _>(Exp1)).then(|| self.commit(sites, new))
+    }
+
+    /// Redraws the variance at `site`, which was picked uniformly or from `anchor`. Returns the data's precision there.
+    pub fn redraw(&mut self, site: usize, anchor: Option<usize>) -> Result<f64> {
+        let (mut gram, old) = (self.gram([site]), self.theta[site]);
+        if gram.shift(0, -old).is_none() {
+            return Ok(0.0);
+        }
+        let (known, anchors) = (gram.information(0), &self.workspace.anchors);
+        let log_bias = |theta| anchor.map_or(0.0, |anchor| anchors.odds_after(anchor, site, theta).ln());
+        let new = self.site.step(old, known, log_bias, self.rng)?;
+        if new != old && gram.shift(0, new).is_some() {
+            self.commit([site], [new]);
+        }
+        Ok(known.precision)
+    }
+
+    /// Moves a jump one way while redrawing a variance nearby, so that one jump can part into two that flank it.
+    pub fn split_or_merge(&mut self) -> Result<()> {
+        let Some([from, to]) = self.pick_pair() else { return Ok(()) };
+        // The third site lies beyond one of the pair, at random, which the reverse move mirrors.
+        let Some(third) = neighbour(if self.rng.random() { from } else { to }, self.theta.len(), self.rng)
+        else {
+            return Ok(());
+        };
+        let sites = [to, third, from];
+        if distinct(sites).is_none() {
+            return Ok(());
+        }
+        let (mut gram, old, change) =
+            (self.gram(sites), self.theta[third], self.theta[from] - self.theta[to]);
+        if gram.shift(1, -old).is_none() {
+            return Ok(());
+        }
+        let (before, without) = (self.site.proposal(gram.information(1)), gram.log_evidence_ratio());
+        if gram.shift(0, change).and_then(|()| gram.shift(2, -change)).is_none() {
+            return Ok(());
+        }
+        let after = self.site.proposal(gram.information(1));
+        let new = self.site.draw(after, self.rng)?;
+        let ((old_log, old_weight), (new_log, new_weight)) =
+            (self.site.weight(before, old), self.site.weight(after, new));
+        let odds = self.workspace.anchors.odds_after(from, third, new) * new_weight / old_weight;
+        let log_ratio = gram.log_evidence_ratio() - without + new_log - old_log + odds.ln();
+        if log_ratio > -self.rng.sample::<f64, _>(Exp1) && gram.shift(1, new).is_some() {
+            self.commit(sites, [self.theta[from], new, self.theta[to]]);
+        }
+        Ok(())
+    }
+
+    fn gram<const K: usize>(&mut self, sites: [usize; K]) -> Gram<K> {
+        let r = self.low_rank.rank();
+        let mut gram = Gram { s: [[0.0; K]; K], q: [0.0; K], determinant: 1.0, exponent: 0.0 };
+        for (i, site) in sites.into_iter().enumerate() {
+            let whitened = &mut self.workspace.whitened[..(i + 1) * r];
+            self.low_rank.whiten(column(&self.loadings.matrix, site), &mut whitened[i * r..]);
+            gram.q[i] = dot(&whitened[i * r..], self.low_rank.whitened_data());
+            for j in 0..=i {
+                gram.s[i][j] = dot(&whitened[i * r..], &whitened[j * r..][..r]);
+                gram.s[j][i] = gram.s[i][j];
+            }
+        }
+        gram
+    }
+
+    /// Gives `sites`, which were the last to be whitened, their `new` variances.
+    fn commit<const K: usize>(&mut self, sites: [usize; K], new: [f64; K]) {
+        let r = self.low_rank.rank();
+        for (i, (site, new)) in sites.into_iter().zip(new).enumerate() {
+            let (whitened, later) = self.workspace.whitened[i * r..K * r].split_at_mut(r);
+            self.low_rank.shift_variance(whitened, new - self.theta[site], later);
+            self.theta[site] = new;
+            self.workspace.anchors.set(site, new);
+        }
+    }
+}
+
+fn distinct<const K: usize>(sites: [usize; K]) -> Option<()> {
+    (0..K).all(|i| !sites[..i].contains(&sites[i])).then_some(())
+}
+
+/// `s = BᵀM⁻¹B` and `q = BᵀM⁻¹y` on K sites, through a run of tentative changes to their variances.
+struct Gram<const K: usize> {
+    s: [[f64; K]; K],
+    q: [f64; K],
+    determinant: f64,
+    exponent: f64,
+}
+
+impl<const K: usize> Gram<K> {
+    #[inline(always)]
+    fn shift(&mut self, i: usize, change: f64) -> Option<()> {
+        let (s, q) = (self.s[i], self.q[i]);
+        let factor = 1.0 + change * s[i];
+        if !(1.0 / LARGEST_FACTOR..LARGEST_FACTOR).contains(&factor) {
+            return None;
+        }
+        let (gain, shrink) = (change / factor, 1.0 / factor);
+        self.determinant *= factor;
+        self.exponent += 0.5 * gain * q * q;
+        for a in 0..K {
+            self.q[a] = if a == i { q * shrink } else { self.q[a] - gain * s[a] * q };
+            for b in 0..K {
+                self.s[a][b] =
+                    if a == i || b == i { self.s[a][b] * shrink } else { self.s[a][b] - gain * s[a] * s[b] };
+            }
+        }
+        Some(())
+    }
+
+    fn information(&self, i: usize) -> Information {
+        Information { precision: self.s[i][i].max(0.0), pull: self.q[i] }
+    }
+
+    fn log_evidence_ratio(&self) -> f64 {
+        self.exponent - 0.5 * self.determinant.ln()
+    }
+}

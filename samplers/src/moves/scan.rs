@@ -1,0 +1,33 @@
+//! A draw of a long signal that redraws each θ_j on the way, with all later points integrated out.
+
+use super::site::Site;
+use super::{Context, Move};
+use crate::Result;
+use crate::gaussian::Gaussian;
+use crate::gaussian::banded::BandedEngine;
+
+/// Unlike a window, this can raise or drop everything after a point, so faint jumps between long levels come and go.
+pub(crate) struct Scan;
+
+impl Move<BandedEngine> for Scan {
+    fn step(&mut self, banded: &mut BandedEngine, context: &mut Context) -> Result<()> {
+        let Some(hyperprior) = context.model.prior.hyperprior() else { return Ok(()) };
+        let state = &mut *context.state;
+        banded.condition(&state.variances)?;
+        let (mut site, mut outcome) = (Site::new(&hyperprior.law, state.theta_scale), Ok(()));
+        banded.draw_revising(
+            &mut state.signal,
+            context.rng,
+            #[inline(always)]
+            |j, theta, known, rng| {
+                context.resolution.observe(known.precision);
+                match site.step(theta, known, |_| 0.0, rng) {
+                    Ok(new) => state.variances.theta[j] = new,
+                    Err(error) => outcome = Err(error),
+                }
+                state.variances.theta[j]
+            },
+        );
+        outcome
+    }
+}

@@ -1,0 +1,143 @@
+//! Which moves make up a sweep, for each engine and prior.
+
+use std::sync::Arc;
+
+use crate::gaussian::banded::{BandedEngine, operator};
+use crate::gaussian::dense::Dense;
+use crate::gaussian::{Gaussian, Prepared};
+use crate::model::{Increments, Model, Prior};
+use crate::moves::batch::{Batch, Spectrum};
+use crate::moves::collapsed::{Collapse, knob};
+use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
+use crate::moves::prior::{DrawPrior, DrawPriorNoise};
+use crate::moves::rescale::{Rescale, Target};
+use crate::moves::scan::Scan;
+use crate::moves::{AnySweep, Move, Sweep};
+use crate::{Error, Result};
+
+pub(crate) type Moves<G> = Vec<Box<dyn Move<G>>>;
+
+/// The kind of sweep, with whatever set-up its chains share.
+#[derive(Clone)]
+pub(crate) enum Plan {
+    /// The textbook sweep alone.
+    Plain,
+    /// The textbook sweep, with the moves that suit the engine.
+    Full,
+    Batches(Arc<Spectrum>),
+}
+
+impl Plan {
+    /// `earlier` is the plan for a model that differs only in its data and its variances.
+    pub fn new(model: &Model, prepared: &Prepared, earlier: Option<&Self>) -> Result<Self> {
+        let local = matches!(model.prior, Prior::Local(_));
+        if model.nonnegative {
+            return Err(Error::Invalid("non-negative sampling is not available".into()));
+        }
+        Ok(match prepared {
+            Prepared::Dense(dense)
+                if !local && model.noise.degrees_of_freedom.is_none() && model.increments.count() > 0 =>
+            {
+                let earlier = if let Some(Self::Batches(spectrum)) = earlier { Some(spectrum) } else { None };
+                Self::Batches(Spectrum::new(dense, earlier)?)
+            }
+            _ => Self::Full,
+        })
+    }
+
+    pub fn sweep(&self, model: &Model, prepared: &Prepared) -> Box<dyn AnySweep> {
+        match (self, prepared) {
+            (Self::Batches(spectrum), Prepared::Dense(dense)) => {
+                sweep(&**dense, vec![Box::new(Batch::new(dense, spectrum.clone()))])
+            }
+            (Self::Full, Prepared::Dense(dense)) => {
+                with_conditionals(model, &**dense, dense_moves(model, dense))
+            }
+            (Self::Full, Prepared::Banded(banded)) => {
+                with_conditionals(model, &**banded, banded_moves(model, banded))
+            }
+            (_, Prepared::Dense(dense)) => plain(model, &**dense),
+            (_, Prepared::Banded(banded)) => plain(model, &**banded),
+        }
+    }
+}
+
+/// Draws from the prior, or the reason that there are none.
+pub(crate) fn prior_sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
+    match &model.increments {
+        _ if model.increments.count() == 0 => {
+            Err(Error::Improper("least squares has no prior to draw from".into()))
+        }
+        Increments::Line(line) if !model.nonnegative => {
+            Ok(sweep(&(), vec![Box::new(DrawPrior(line.clone())), Box::new(DrawPriorNoise::default())]))
+        }
+        _ => Err(Error::Invalid("this prior cannot be drawn from".into())),
+    }
+}
+
+fn sweep<G: Clone + Send + 'static>(gaussian: &G, moves: Moves<G>) -> Box<dyn AnySweep> {
+    Box::new(Sweep { gaussian: gaussian.clone(), moves })
+}
+
+fn plain<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G) -> Box<dyn AnySweep> {
+    with_conditionals(model, gaussian, vec![Box::new(DrawSignal)])
+}
+
+/// `moves`, which end with a fresh x, then each unknown variance given x.
+fn with_conditionals<G: Clone + Send + 'static>(
+    model: &Model,
+    gaussian: &G,
+    mut moves: Moves<G>,
+) -> Box<dyn AnySweep> {
+    if let Some(hyperprior) = model.prior.hyperprior() {
+        moves.push(Box::new(DrawTheta::default()));
+        if hyperprior.scale.is_learned() {
+            moves.push(Box::new(DrawThetaScale::default()));
+        }
+    }
+    if model.noise.variance.is_learned() {
+        moves.push(Box::new(DrawNoiseVariance));
+    }
+    if model.noise.degrees_of_freedom.is_some() {
+        moves.push(Box::new(DrawOutlierWeights::default()));
+    }
+    sweep(gaussian, moves)
+}
+
+/// Moves of the scales that x would hold back. x holds σ² only where it can follow the noise, as `sharp` says.
+fn rescale<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G, sharp: bool) -> Moves<G> {
+    let theta = match &model.prior {
+        Prior::Fixed(_) => false,
+        Prior::Shared(_) => true,
+        Prior::Local(hyperprior) => hyperprior.scale.is_learned(),
+    };
+    let noise = sharp && model.noise.variance.is_learned();
+    let mut targets: Vec<_> = [(theta, Target::Theta), (noise, Target::NoiseVariance)]
+        .into_iter()
+        .filter_map(|(wanted, target)| wanted.then_some(target))
+        .collect();
+    if theta {
+        for _ in 1..knob("RESCALES", 1.0) as usize {
+            targets.push(Target::Theta);
+        }
+    }
+    if targets.is_empty() { Vec::new() } else { vec![Box::new(Rescale::new(gaussian, targets))] }
+}
+
+fn dense_moves(model: &Model, dense: &Dense) -> Moves<Dense> {
+    let mut moves = rescale(model, dense, 2 * dense.design.loadings.rank() > model.noise.observed());
+    match model.prior {
+        Prior::Local(_) => moves.push(Box::new(Collapse::default())),
+        _ => moves.push(Box::new(DrawSignal)),
+    }
+    moves
+}
+
+fn banded_moves(model: &Model, banded: &BandedEngine) -> Moves<BandedEngine> {
+    let mut moves = rescale(model, banded, operator(model).width() <= 8);
+    match model.prior {
+        Prior::Local(_) => moves.push(Box::new(Scan)),
+        _ => moves.push(Box::new(DrawSignal)),
+    }
+    moves
+}
