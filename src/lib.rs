@@ -29,3 +29,4 @@ mod text;
 pub use error::{Error, Result};
 pub use fit::{Fit, load};
 pub use gibbous_samplers as samplers;
+pub use run::{prior, resume, sample};

@@ -12,12 +12,15 @@ mod simulate;
 
 mod summary;
 
+mod sample;
+
 mod terminal;
 
 use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
+use crate::run::Distribution;
 use crate::{Error, Result};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 bad input or usage; \
@@ -33,6 +36,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Draw from the posterior, until the chains have converged
+    Sample(sample::Arguments),
+    /// Draw from the prior, to see what it believes
+    Prior(sample::Arguments),
+    /// Finish a stopped run, or extend one
+    Resume(sample::ResumeArguments),
     /// Make test data from a named or given signal
     Simulate(Box<simulate::Arguments>),
 
@@ -47,6 +56,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Outcome> {
         match self {
+            Self::Sample(arguments) => arguments.run(Distribution::Posterior),
+            Self::Prior(arguments) => arguments.run(Distribution::Prior),
+            Self::Resume(arguments) => arguments.run(),
             Self::Simulate(arguments) => arguments.run(),
             Self::Summary(arguments) => arguments.run(),
             Self::Export(arguments) => arguments.run(),

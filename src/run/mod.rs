@@ -1,11 +1,18 @@
 //! Chains on threads: warm-up, stopping and resuming.
 
+mod budget;
+mod chains;
 mod conclusion;
+mod control;
+mod driver;
 mod observer;
 mod record;
 mod settings;
+mod start;
+mod stopping;
 
 pub use conclusion::Conclusion;
 pub use observer::{Observer, Progress, Silent, Stage};
 pub use record::{Distribution, FORMAT_VERSION, Record, Seconds, Verdict};
 pub use settings::{Settings, seed_or_random, thread_pool};
+pub use start::{prior, resume, sample, sample_with, unused_folder};

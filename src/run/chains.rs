@@ -1,0 +1,128 @@
+//! Chains on threads. They take short turns, so that all cores stay busy to the end, and a run that is
+//! stopped has about as many draws in each chain. The clock decides who works, and never what is drawn.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use gibbous_samplers::{Chain, Sampler};
+use rayon::prelude::*;
+
+use super::control::{Control, lock};
+use super::{Record, Stage};
+use crate::store::{Selection, Sink};
+use crate::{Error, Result};
+
+const TURN: Duration = Duration::from_millis(25);
+
+/// A chain, and its place in the thinning.
+pub(super) struct Walker {
+    chain: Chain,
+    /// Draws passed over since the last one kept.
+    skipped: usize,
+    unsaved: bool,
+}
+
+impl Walker {
+    /// Chain number `index`, from its start or from its checkpoint.
+    pub fn new(sampler: &Sampler, record: &Record, index: usize, checkpoint: Option<&[u8]>) -> Result<Self> {
+        let Some(checkpoint) = checkpoint else {
+            let chain = sampler.chain(record.seed, index as u64, record.warmup)?;
+            return Ok(Self { chain, skipped: 0, unsaved: false });
+        };
+        let restored = checkpoint.split_last_chunk().and_then(|(chain, skipped)| {
+            let skipped = u32::from_le_bytes(*skipped) as usize;
+            Some(Self { chain: sampler.restore(chain).ok()?, skipped, unsaved: false })
+        });
+        restored.ok_or_else(|| {
+            Error::Failed(format!(
+                "this build cannot go on from the checkpoint of chain {index}. Resume with the one that began \
+                 the run, gibbous {}",
+                record.gibbous_version
+            ))
+        })
+    }
+
+    fn save(&mut self, sink: &mut impl Sink) -> Result<()> {
+        if !std::mem::take(&mut self.unsaved) {
+            return Ok(());
+        }
+        sink.save(|| {
+            let mut bytes = self.chain.checkpoint();
+            bytes.extend((self.skipped as u32).to_le_bytes());
+            bytes
+        })
+    }
+}
+
+/// One stage of all the chains.
+pub(super) struct Leg<'a> {
+    /// `Warmup` goes to the end of warm-up, and `Sampling` to the record's number of draws.
+    pub stage: Stage,
+    pub record: &'a Record,
+    pub selection: &'a Selection,
+    pub control: &'a Control<'a>,
+}
+
+impl Leg<'_> {
+    /// Takes every chain to the end of the stage, or else saves each where the run was stopped.
+    pub fn run<S: Sink>(&self, walkers: &mut [Walker], sinks: &mut [S]) -> Result<()> {
+        let each = if self.stage == Stage::Warmup { self.record.warmup } else { self.record.draws };
+        let total = each * walkers.len();
+        let left: usize = walkers.iter().zip(&*sinks).map(|(walker, sink)| self.left(walker, sink)).sum();
+        self.control.begin(self.stage, total.saturating_sub(left), total);
+
+        let workers = rayon::current_num_threads().min(walkers.len());
+        let queue = Mutex::new(walkers.iter_mut().zip(sinks).collect::<VecDeque<_>>());
+        let worked: Vec<_> =
+            (0..workers).into_par_iter().with_max_len(1).map(|_| self.work(&queue)).collect();
+        // A chain that failed has left the queue, and keeps its last checkpoint.
+        let waiting: Vec<_> = lock(&queue).drain(..).collect();
+        let saved: Vec<_> = waiting.into_par_iter().map(|(walker, sink)| walker.save(sink)).collect();
+        worked.into_iter().chain(saved).collect()
+    }
+
+    fn left(&self, walker: &Walker, sink: &impl Sink) -> usize {
+        match self.stage {
+            Stage::Warmup => walker.chain.warmup_left(),
+            _ => self.record.draws.saturating_sub(sink.draws()),
+        }
+    }
+
+    fn work<S: Sink>(&self, queue: &Mutex<VecDeque<(&mut Walker, &mut S)>>) -> Result<()> {
+        while !self.control.stopped() {
+            let Some((walker, sink)) = lock(queue).pop_front() else { break };
+            let before = self.left(walker, sink);
+            self.turn(walker, sink).inspect_err(|_| self.control.stop.store(true, Ordering::Relaxed))?;
+            let left = self.left(walker, sink);
+            self.control.add(before.saturating_sub(left));
+            if left > 0 || self.control.stopped() {
+                lock(queue).push_back((walker, sink));
+            }
+        }
+        Ok(())
+    }
+
+    fn turn(&self, walker: &mut Walker, sink: &mut impl Sink) -> Result<()> {
+        let end = Instant::now() + TURN;
+        while self.left(walker, sink) > 0 {
+            walker.unsaved = true;
+            if let Some(state) = walker.chain.step()? {
+                walker.skipped += 1;
+                if walker.skipped == self.record.thin {
+                    walker.skipped = 0;
+                    self.selection.store(state, sink)?;
+                }
+            }
+            let now = Instant::now();
+            if sink.due(now) {
+                walker.save(sink)?;
+            }
+            if now >= end && self.left(walker, sink) > 0 {
+                return Ok(());
+            }
+        }
+        if self.stage == Stage::Warmup { Ok(()) } else { walker.save(sink) }
+    }
+}

@@ -1,0 +1,145 @@
+//! One run, from wherever it stands to its verdict.
+
+use std::time::Instant;
+
+use gibbous_samplers::Sampler;
+use rayon::prelude::*;
+
+use super::chains::{Leg, Walker};
+use super::control::Control;
+use super::{Stage, Verdict, budget, stopping};
+use crate::fit::how_to_resume;
+use crate::store::{Folder, Recorder, Selection, Sink};
+use crate::{Error, Fit, Result};
+
+pub(super) struct Driver<'a> {
+    pub fit: Fit,
+    pub sampler: &'a Sampler,
+    pub selection: Selection,
+    pub folder: Option<Folder>,
+    pub control: &'a Control<'a>,
+    pub report: bool,
+    /// Since when the time has not been booked to any stage.
+    pub lap: Instant,
+}
+
+impl Driver<'_> {
+    /// Samples until the run is finished or stopped. After a failure, the folder is left fit to resume.
+    pub fn run(mut self) -> Result<Fit> {
+        let ran = self.sample_and_judge();
+        self.fit.draws.set_interrupt(None);
+        let Some((folder, path)) = self.folder.as_ref().zip(self.fit.folder.as_ref()) else {
+            return ran.map(|()| self.fit);
+        };
+        match ran.and_then(|()| folder.write_record(&self.fit.record.to_json())) {
+            Ok(()) => Ok(self.fit),
+            Err(cause) => {
+                // This frees what the unfinished parts took of a full disk. If it fails, `resume` does it.
+                let _ = folder.recover(self.fit.record.chains);
+                let kept = format!("The run is kept up to its last checkpoint. {}", how_to_resume(path));
+                Err(Error::Failed(format!("{cause}\n{kept}")))
+            }
+        }
+    }
+
+    fn sample_and_judge(&mut self) -> Result<()> {
+        let (mut walkers, mut recorders) = self.start_chains()?;
+        self.fit.record.seconds.setup += self.lap();
+        loop {
+            self.sample(&mut walkers, &mut recorders)?;
+            if self.fit.draws.draws() < self.fit.record.draws {
+                return Ok(());
+            }
+            self.control.begin(Stage::Summary, 0, 0);
+            self.fit.draws.set_interrupt(Some(self.control.stop.clone()));
+            match self.judge() {
+                Ok(Some(draws)) => self.extend(draws)?,
+                Err(_) if self.control.stopped() => {
+                    self.fit.record.verdict = Verdict::Unfinished;
+                    return Ok(());
+                }
+                other => return other.map(drop),
+            }
+        }
+    }
+
+    fn start_chains(&self) -> Result<(Vec<Walker>, Vec<Recorder>)> {
+        let record = &self.fit.record;
+        let start = |chain| {
+            let opened = self.folder.as_ref().map(|folder| folder.recorder(chain, &self.selection.schema));
+            let (recorder, checkpoint) = opened.transpose()?.unzip();
+            Ok((Walker::new(self.sampler, record, chain, checkpoint.flatten().as_deref())?, recorder))
+        };
+        let started: Vec<_> = (0..record.chains).into_par_iter().map(start).collect();
+        let (walkers, recorders): (_, Vec<_>) = started.into_iter().collect::<Result<_>>()?;
+        Ok((walkers, recorders.into_iter().flatten().collect()))
+    }
+
+    /// Takes the chains to the record's number of draws, unless the run is stopped first.
+    fn sample(&mut self, walkers: &mut [Walker], recorders: &mut [Recorder]) -> Result<()> {
+        let record = self.fit.record.clone();
+        let leg = |stage| Leg { stage, record: &record, selection: &self.selection, control: self.control };
+        let draws = self.fit.draws_mut();
+        let warm;
+        if let Some(folder) = &self.folder {
+            leg(Stage::Warmup).run(walkers, recorders)?;
+            warm = Instant::now();
+            leg(Stage::Sampling).run(walkers, recorders)?;
+            recorders.iter_mut().try_for_each(Recorder::wait)?;
+            *draws = folder.draws(&self.selection.schema, record.chains)?;
+        } else {
+            let had = draws.draws();
+            draws.resize(record.draws);
+            let mut lanes = draws.lanes(had);
+            leg(Stage::Warmup).run(walkers, &mut lanes)?;
+            warm = Instant::now();
+            leg(Stage::Sampling).run(walkers, &mut lanes)?;
+            let shortest = lanes.iter().map(Sink::draws).min().unwrap_or(0);
+            draws.resize(shortest);
+        }
+        self.fit.record.seconds.warmup += (warm - std::mem::replace(&mut self.lap, warm)).as_secs_f64();
+        self.fit.record.seconds.sampling += self.lap();
+        Ok(())
+    }
+
+    /// Either says how many draws to go on to, or gives the verdict and writes the results.
+    fn judge(&mut self) -> Result<Option<usize>> {
+        let convergence = self.fit.summary()?.convergence();
+        self.fit.record.seconds.summary += self.lap();
+        let (record, model) = (&self.fit.record, &self.fit.problem.model);
+        // A prior that takes a Markov chain to draw from, as an image's does, also takes a warm-up.
+        let independent = self.fit.is_prior() && self.sampler.default_warmup() == 0;
+        if record.until_converged && !convergence.converged && !independent {
+            let cap = stopping::cap(record.chains, model.unknowns());
+            if let Some(draws) = stopping::next(record.draws, convergence.draws_needed, cap) {
+                return Ok(Some(draws));
+            }
+        }
+        self.fit.record.verdict = match (independent, convergence.converged) {
+            (true, _) => Verdict::Independent,
+            (false, true) => Verdict::Converged,
+            (false, false) => Verdict::NotConverged,
+        };
+        self.fit.record.convergence = Some(convergence).filter(|_| !independent);
+        if let Some(folder) = &self.folder {
+            folder.publish(|staging| self.fit.summary()?.write(staging))?;
+        }
+        self.fit.record.seconds.summary += self.lap();
+        Ok(None)
+    }
+
+    fn extend(&mut self, draws: usize) -> Result<()> {
+        let had = std::mem::replace(&mut self.fit.record.draws, draws);
+        // The new number is on the disk before any chain passes the old one.
+        if let Some(folder) = &self.folder {
+            folder.write_record(&self.fit.record.to_json())?;
+        }
+        let size = budget::check(&self.fit, &self.selection.schema, false)?;
+        self.control.note(format!("Not converged after {had} draws a chain: going on to {draws} ({size})."));
+        Ok(())
+    }
+
+    fn lap(&mut self) -> f64 {
+        std::mem::replace(&mut self.lap, Instant::now()).elapsed().as_secs_f64()
+    }
+}

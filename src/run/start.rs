@@ -1,0 +1,190 @@
+//! The ways into a run: the calls behind the command, Rust programs and Python alike.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use gibbous_samplers::{Options, Sampler};
+
+use super::control::{Control, supervise};
+use super::driver::Driver;
+use super::{
+    Distribution, FORMAT_VERSION, Observer, Record, Settings, Verdict, budget, seed_or_random, stopping,
+};
+use crate::problem::Problem;
+use crate::store::{Draws, Folder, Selection};
+use crate::{Error, Fit, Result, load};
+
+/// Draws from the posterior, into the `output` folder or else into memory. The draws are the same either way.
+///
+/// A run that does not converge, or that the observer stops, is no error: see [`Record::verdict`].
+pub fn sample(
+    problem: &Problem,
+    settings: &Settings,
+    output: Option<&Path>,
+    observer: &dyn Observer,
+) -> Result<Fit> {
+    Start { problem, settings, output, distribution: Distribution::Posterior }.run(None, observer)
+}
+
+/// As [`sample`], with a sampler of this problem's posterior that is already set up, such as one from
+/// [`Sampler::with_data`]. Its options must agree with [`Settings::plain`].
+pub fn sample_with(
+    sampler: &Sampler,
+    problem: &Problem,
+    settings: &Settings,
+    output: Option<&Path>,
+    observer: &dyn Observer,
+) -> Result<Fit> {
+    Start { problem, settings, output, distribution: Distribution::Posterior }.run(Some(sampler), observer)
+}
+
+/// Draws x and θ from the prior. Directions on which it is flat, such as a free level, are pinned at 0.
+pub fn prior(
+    problem: &Problem,
+    settings: &Settings,
+    output: Option<&Path>,
+    observer: &dyn Observer,
+) -> Result<Fit> {
+    Start { problem, settings, output, distribution: Distribution::Prior }.run(None, observer)
+}
+
+/// Finishes a stopped run, or extends one to `settings.draws`, just as if it had never stopped.
+/// A finished run is left as it is.
+///
+/// Of the other settings only `threads`, `time_limit` and `report` count: the run keeps its own.
+pub fn resume(path: impl AsRef<Path>, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
+    let path = path.as_ref();
+    supervise(settings, observer, |control| {
+        let lap = Instant::now();
+        let is_done =
+            |record: &Record| record.finished() && settings.draws.is_none_or(|draws| draws == record.draws);
+        if is_done(&Record::read(path)?) {
+            control.note(format!("{} is finished, and is left as it is.", path.display()));
+            return load(path);
+        }
+        let folder = Folder::lock(path)?;
+        let longest = folder.recover(Record::read(path)?.chains)?;
+        let mut fit = load(path)?;
+        if let Some(draws) = settings.draws {
+            if draws < longest {
+                let cause = format!("a chain already has {longest} draws, so --draws cannot be {draws}");
+                return Err(Error::input_at(path, cause));
+            }
+            (fit.record.draws, fit.record.until_converged) = (draws, false);
+        }
+        (fit.record.verdict, fit.record.convergence) = (Verdict::Unfinished, None);
+        let selection = Selection::new(&fit.problem, fit.record.keep_theta);
+        let size = budget::check(&fit, &selection.schema, false)?;
+        let sampler = set_up(&fit)?;
+        announce(&fit, &size, control);
+        folder.write_record(&fit.record.to_json())?;
+        folder.remove_results()?;
+        Driver {
+            fit,
+            sampler: &sampler,
+            selection,
+            folder: Some(folder),
+            control,
+            report: settings.report,
+            lap,
+        }
+        .run()
+    })
+}
+
+/// A folder for a run that is given none: `scan-run` for `scan.csv`, or if that exists `scan-run-2`, and so on.
+pub fn unused_folder(problem: &Path, suffix: &str) -> PathBuf {
+    let first = format!("{}-{suffix}", problem.file_stem().unwrap_or_default().to_string_lossy());
+    let mut folder = PathBuf::from(&first);
+    let mut number = 1;
+    while folder.symlink_metadata().is_ok() {
+        number += 1;
+        folder = format!("{first}-{number}").into();
+    }
+    folder
+}
+
+struct Start<'a> {
+    problem: &'a Problem,
+    settings: &'a Settings,
+    output: Option<&'a Path>,
+    distribution: Distribution,
+}
+
+impl Start<'_> {
+    /// Everything that can refuse the run comes before the folder is touched.
+    fn run(&self, sampler: Option<&Sampler>, observer: &dyn Observer) -> Result<Fit> {
+        let Self { problem, settings, output, .. } = *self;
+        supervise(settings, observer, |control| {
+            let lap = Instant::now();
+            output.map_or(Ok(()), |path| Folder::check_vacant(path, settings.overwrite))?;
+            let selection = Selection::new(problem, settings.keep_theta);
+            let draws = Draws::empty(selection.schema.clone(), settings.chains);
+            let mut fit = Fit::new(problem.clone(), draws, self.record());
+            fit.folder = output.map(Path::to_owned);
+            let size = budget::check(&fit, &selection.schema, settings.overwrite)?;
+            let sampler = match sampler {
+                Some(given) => given,
+                None => &set_up(&fit)?,
+            };
+            fit.record.warmup = settings.warmup.unwrap_or_else(|| sampler.default_warmup());
+            let folder = output.map(|path| self.create(path, &mut fit.record)).transpose()?;
+            announce(&fit, &size, control);
+            Driver { fit, sampler, selection, folder, control, report: settings.report, lap }.run()
+        })
+    }
+
+    fn record(&self) -> Record {
+        let Settings { chains, draws, seed, plain, thin, keep_theta, .. } = *self.settings;
+        Record {
+            format_version: FORMAT_VERSION,
+            gibbous_version: env!("CARGO_PKG_VERSION").into(),
+            distribution: self.distribution,
+            verdict: Verdict::Unfinished,
+            seed: seed_or_random(seed),
+            chains,
+            draws: draws.unwrap_or_else(|| stopping::first(chains)),
+            until_converged: draws.is_none(),
+            warmup: 0,
+            thin,
+            plain,
+            keep_theta,
+            seconds: Default::default(),
+            convergence: None,
+            inputs: Default::default(),
+        }
+    }
+
+    /// The record is written last: a folder that has one holds all that `resume` needs.
+    fn create(&self, path: &Path, record: &mut Record) -> Result<Folder> {
+        let folder = Folder::lock(path)?;
+        // Another process may have begun and ended a run here while we set up.
+        Folder::check_vacant(path, self.settings.overwrite)?;
+        let old_inputs = Record::read(path).map(|old| old.inputs).unwrap_or_default();
+        folder.clear()?;
+        record.inputs = folder.publish_inputs(|staging| self.problem.save(staging), &old_inputs)?;
+        folder.write_record(&record.to_json())?;
+        Ok(folder)
+    }
+}
+
+fn set_up(fit: &Fit) -> Result<Sampler> {
+    let model = fit.problem.model.clone();
+    Ok(match fit.record.distribution {
+        Distribution::Posterior => {
+            Sampler::posterior(model, Options { plain: fit.record.plain, ..Options::default() })?
+        }
+        Distribution::Prior => Sampler::prior(model)?,
+    })
+}
+
+fn announce(fit: &Fit, size: &str, control: &Control) {
+    let Record { chains, draws, seed, until_converged, .. } = fit.record;
+    let cap = stopping::cap(chains, fit.problem.model.unknowns());
+    let more = if until_converged && !fit.is_prior() {
+        format!(", then more until converged, up to {cap}")
+    } else {
+        String::new()
+    };
+    control.note(format!("Drawing {chains} × {draws} ({size}){more}. Seed {seed}."));
+}

@@ -1,0 +1,170 @@
+//! The calls that Rust programs and Python make.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gibbous::problem::Problem;
+use gibbous::run::{Observer, Progress, Settings, Silent, Stage, Verdict};
+use gibbous::samplers::{Options, Sampler};
+use gibbous::store::Variable;
+use gibbous::{Error, Fit};
+
+use crate::support::{Desk, PROBLEMS};
+
+fn problem(desk: &Desk, name: &str, keys: &[&str]) -> Problem {
+    Problem::load(desk.path(name), &keys.iter().map(|key| key.to_string()).collect::<Vec<_>>()).unwrap()
+}
+
+fn seeded(draws: usize) -> Settings {
+    Settings { seed: Some(1), draws: Some(draws), report: false, ..Settings::default() }
+}
+
+fn values(fit: &Fit) -> [Vec<f64>; 9] {
+    Variable::ALL.map(|variable| fit.draws.to_array(variable).unwrap())
+}
+
+/// Asks to stop once a stage has made some progress.
+struct StopIn(Stage, AtomicBool);
+
+impl Observer for StopIn {
+    fn progress(&self, progress: Progress) {
+        self.1.fetch_or(progress.stage == self.0 && progress.done > 0, Ordering::Relaxed);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.1.load(Ordering::Relaxed)
+    }
+}
+
+#[test]
+fn a_seed_gives_the_same_draws_in_memory_and_on_disk_at_any_thread_count() {
+    let desk = Desk::new();
+    for name in PROBLEMS {
+        let problem = problem(&desk, name, &[]);
+        let settings =
+            |threads| Settings { draws: None, threads: Some(threads), overwrite: true, ..seeded(0) };
+        let in_memory = gibbous::sample(&problem, &settings(1), None, &Silent).unwrap();
+        let stored = gibbous::sample(&problem, &settings(3), Some(&desk.path("run")), &Silent).unwrap();
+        assert_eq!(in_memory.record.verdict, Verdict::Converged);
+        assert!(
+            values(&in_memory) == values(&stored)
+                && values(&stored) == values(&gibbous::load(desk.path("run")).unwrap())
+        );
+        assert_eq!(in_memory.draws.array(Variable::X).unwrap(), values(&stored)[0]);
+
+        let other =
+            gibbous::sample(&problem, &Settings { seed: Some(2), ..seeded(1) }, None, &Silent).unwrap();
+        assert_ne!(values(&other)[0][0], values(&stored)[0][0]);
+    }
+}
+
+#[test]
+fn a_stored_draw_is_the_chains_whole_state() {
+    let desk = Desk::new();
+    let everything = ["noise.law=student", "background.kind=linear", "prior.order=0"];
+    for (name, keys) in
+        [("fixed.toml", &[][..]), ("shared.toml", &[]), ("local.toml", &[]), ("local.toml", &everything)]
+    {
+        let problem = problem(&desk, name, keys);
+        let settings = Settings { chains: 2, warmup: Some(20), thin: 3, overwrite: true, ..seeded(5) };
+        let fit = gibbous::sample(&problem, &settings, Some(&desk.path("run")), &Silent).unwrap();
+        assert!(fit.draws.width(Variable::X) == 24 && fit.draws.width(Variable::XPadding) > 0);
+        let sampler = Sampler::posterior(problem.model.clone(), Options::default()).unwrap();
+        let mut chain = sampler.chain(1, 1, 20).unwrap();
+        let mut states =
+            std::iter::repeat_with(|| chain.step().unwrap().cloned()).flatten().skip(2).step_by(3);
+        let compare = |draw: &gibbous::store::Draw| {
+            let (rebuilt, state) = (draw.state(&problem), states.next().unwrap());
+            assert_eq!(
+                (&rebuilt.signal.x, &rebuilt.signal.background),
+                (&state.signal.x, &state.signal.background)
+            );
+            assert_eq!(rebuilt.variances, state.variances);
+            assert_eq!(
+                (rebuilt.theta_scale, rebuilt.log_likelihood),
+                (state.theta_scale, state.log_likelihood)
+            );
+            assert!(
+                rebuilt
+                    .signal
+                    .increments
+                    .iter()
+                    .zip(&state.signal.increments)
+                    .all(|(a, b)| (a - b).abs() < 1e-9)
+            );
+        };
+        fit.draws.for_each_in(1, &Variable::ALL, 1, compare).unwrap();
+    }
+}
+
+#[test]
+fn leaving_theta_out_changes_no_other_value() {
+    let desk = Desk::new();
+    let problem = problem(&desk, "local.toml", &[]);
+    let all = gibbous::sample(&problem, &seeded(10), None, &Silent).unwrap();
+    gibbous::sample(
+        &problem,
+        &Settings { keep_theta: false, ..seeded(10) },
+        Some(&desk.path("run")),
+        &Silent,
+    )
+    .unwrap();
+    let mut expected = values(&all);
+    assert_eq!(all.draws.width(Variable::Theta), 24);
+    [Variable::Theta, Variable::ThetaPadding]
+        .iter()
+        .for_each(|&variable| expected[variable as usize].clear());
+    assert!(values(&gibbous::load(desk.path("run")).unwrap()) == expected);
+}
+
+#[test]
+fn a_run_stopped_in_warm_up_or_in_sampling_resumes_to_the_same_draws() {
+    let desk = Desk::new();
+    let problem = problem(&desk, "local.toml", &[]);
+    // Each stage lasts several times as long as the observer may take to be heard.
+    let settings = Settings {
+        chains: 2,
+        warmup: Some(15_000),
+        thin: 150,
+        threads: Some(1),
+        overwrite: true,
+        ..seeded(100)
+    };
+    let whole = gibbous::sample(&problem, &settings, None, &Silent).unwrap();
+    let run = desk.path("run");
+    let warming =
+        gibbous::sample(&problem, &settings, Some(&run), &StopIn(Stage::Warmup, false.into())).unwrap();
+    assert_eq!((warming.record.verdict, warming.draws.draws()), (Verdict::Unfinished, 0));
+    let sampling = gibbous::resume(&run, &settings, &StopIn(Stage::Sampling, false.into())).unwrap();
+    assert!(gibbous::load(&run).unwrap().unfinished().is_some() && sampling.draws.draws() < 100);
+    assert!(values(&gibbous::resume(&run, &settings, &Silent).unwrap()) == values(&whole));
+}
+
+#[test]
+fn a_run_stopped_in_memory_keeps_the_first_draws_of_each_chain() {
+    let desk = Desk::new();
+    let problem = problem(&desk, "local.toml", &[]);
+    let stopped = gibbous::sample(
+        &problem,
+        &Settings { chains: 2, threads: Some(2), ..seeded(200_000) },
+        None,
+        &StopIn(Stage::Sampling, false.into()),
+    )
+    .unwrap();
+    assert_eq!(stopped.record.verdict, Verdict::Unfinished);
+    let short =
+        gibbous::sample(&problem, &Settings { chains: 2, ..seeded(stopped.draws.draws()) }, None, &Silent)
+            .unwrap();
+    assert!(values(&stopped) == values(&short));
+}
+
+#[test]
+fn draws_too_many_for_memory_are_refused() {
+    let desk = Desk::new();
+    let refused = gibbous::sample(
+        &problem(&desk, "fixed.toml", &[]),
+        &Settings { chains: 256, ..seeded(1_000_000_000) },
+        None,
+        &Silent,
+    );
+    assert!(matches!(refused, Err(Error::Input(message)) if message.contains("TB of memory")));
+}

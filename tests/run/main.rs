@@ -1,0 +1,8 @@
+//! Runs, through the library and through the command: what they store, and what they survive.
+
+mod crashes;
+mod damage;
+mod folders;
+mod library;
+mod refusals;
+mod support;
