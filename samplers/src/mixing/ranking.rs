@@ -88,7 +88,7 @@ impl Ranking {
 
     fn settle_collisions(&mut self, values: &[f64]) {
         let mut settled = 0;
-        while let Some(offset) = self.sorted[settled..].windows(2).position(|pair| pair[0] > pair[1]) {
+        while let Some(offset) = first_pair(&self.sorted[settled..], |a, b| a > b) {
             let at = settled + offset;
             let collides = |entry: &&u64| **entry >> 32 == self.entries[at] >> 32;
             let start = at - self.entries[..at].iter().rev().take_while(collides).count();
@@ -117,4 +117,14 @@ pub(super) fn all_finite(values: &[f64]) -> bool {
         #[inline(always)]
         || values.iter().fold(true, |finite, value| finite & value.is_finite()),
     )
+}
+
+/// The index of the first two neighbours that pass the test. Few do, so whole blocks are tried at once.
+#[inline(always)]
+pub(super) fn first_pair(values: &[f64], test: impl Fn(f64, f64) -> bool) -> Option<usize> {
+    const BLOCK: usize = 8;
+    let blocks = values.get(1..)?.as_chunks::<BLOCK>().0.iter().zip(values.as_chunks::<BLOCK>().0);
+    let clear = blocks.take_while(|(next, block)| !(0..BLOCK).fold(false, |any, k| any | test(block[k], next[k])));
+    let start = BLOCK * clear.count();
+    values[start..].windows(2).position(|pair| test(pair[0], pair[1])).map(|offset| start + offset)
 }

@@ -3,7 +3,7 @@ use std::hint::select_unpredictable;
 
 use statrs::function::erf::erfc_inv;
 
-use super::Ranking;
+use super::ranking::{Ranking, first_pair};
 
 /// Rank normalisation: each draw is replaced by the normal quantile of its rank.
 #[derive(Clone, Debug, Default)]
@@ -50,19 +50,40 @@ fn without_middles<'a>(ranking: &'a Ranking, chains: usize, kept: &'a mut Rankin
     kept
 }
 
-/// Distances fall and then rise along sorted values, so merging from both ends sorts them.
+/// Distances fall and then rise along sorted values, so merging from both ends sorts them. Each step of a merge
+/// waits for the last, so several stretches of ranks are merged side by side.
 fn fold(ranking: &Ranking, median: f64, folded: &mut Ranking) {
+    const LANES: usize = 4;
     let count = ranking.sorted.len();
     folded.sorted.resize(count, 0.0);
     folded.order.resize(count, 0);
     let (sorted, order) = (&ranking.sorted[..], &ranking.order[..count]);
-    let mut low = 0;
-    for (left, (distance, draw)) in folded.sorted.iter_mut().zip(&mut folded.order).enumerate().rev() {
-        let high = low + left;
-        let take_low = median - sorted[low] > sorted[high] - median;
-        let taken = select_unpredictable(take_low, low, high);
-        (*distance, *draw) = ((sorted[taken] - median).abs(), order[taken]);
-        low += usize::from(take_low);
+    let (distances, draws) = (&mut folded.sorted[..count], &mut folded.order[..count]);
+    let further_below = |low: usize, high: usize| median - sorted[low] > sorted[high] - median;
+    // The `rank + 1` nearest values start at `low`. This takes the furthest of them.
+    let mut step = |low: &mut usize, rank: usize| {
+        let high = low.wrapping_add(rank);
+        let take_low = further_below(*low, high);
+        let taken = select_unpredictable(take_low, *low, high);
+        (distances[rank], draws[rank]) = ((sorted[taken] - median).abs(), order[taken]);
+        *low = low.wrapping_add(usize::from(take_low));
+    };
+    let stretch = count / LANES;
+    let mut lows: [usize; LANES] = std::array::from_fn(|lane| {
+        let nearest = (lane + 1) * stretch;
+        let (mut low, mut limit) = (0, count - nearest);
+        while low < limit {
+            let middle = low.midpoint(limit);
+            if further_below(middle, middle + nearest) { low = middle + 1 } else { limit = middle }
+        }
+        low
+    });
+    let mut outermost = 0;
+    (LANES * stretch..count).rev().for_each(|rank| step(&mut outermost, rank));
+    for offset in (0..stretch).rev() {
+        for (lane, low) in lows.iter_mut().enumerate() {
+            step(low, lane * stretch + offset);
+        }
     }
 }
 
@@ -80,7 +101,7 @@ fn assign(ranking: &Ranking, table: &mut Vec<f64>, by_draw: &mut [f64]) {
     ranking.order.iter().zip(&*table).for_each(|(&draw, &score)| by_draw[draw as usize] = score);
 
     let mut end = 0;
-    while let Some(offset) = sorted[end..].windows(2).position(|pair| pair[0] == pair[1]) {
+    while let Some(offset) = first_pair(&sorted[end..], |a, b| a == b) {
         let start = end + offset;
         end = start + sorted[start..].iter().take_while(|&&value| value == sorted[start]).count();
         let shared = score(0.5 * (start + end - 1) as f64);
