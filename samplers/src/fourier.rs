@@ -58,15 +58,19 @@ impl Fourier {
         self.columns / 2 + 1
     }
 
-    /// Transforms `image`, which is used as scratch.
-    pub fn forward(&self, image: &mut [f64], spectrum: &mut Spectrum) {
+    /// Gives `spectrum` the size for this plan.
+    pub fn prepare(&self, spectrum: &mut Spectrum) {
         let scratch = [self.along.get_scratch_len(), self.along_inverse.get_scratch_len()]
             .into_iter()
             .chain([self.down.get_inplace_scratch_len(), self.down_inverse.get_inplace_scratch_len()]);
         spectrum.scratch.resize(scratch.max().unwrap_or(0), Complex64::ZERO);
         spectrum.values.resize(self.rows * self.half(), Complex64::ZERO);
         spectrum.by_rows.resize(self.rows * self.half(), Complex64::ZERO);
+    }
 
+    /// Transforms `image`, which is used as scratch.
+    pub fn forward(&self, image: &mut [f64], spectrum: &mut Spectrum) {
+        self.prepare(spectrum);
         let outputs = spectrum.by_rows.chunks_exact_mut(self.half());
         for (row, output) in image.chunks_exact_mut(self.columns).zip(outputs) {
             self.along

@@ -9,7 +9,7 @@ use crate::chain::Progress;
 use crate::gaussian::{Gaussian, Prepared, pilot};
 use crate::model::{Hyperprior, Increments, Law, Model, Prior};
 use crate::moves::AnySweep;
-use crate::sweeps::{Plan, prior_sweep};
+use crate::sweeps::{Plan, prior_sweep, require_proper_lattice_prior};
 use crate::{Chain, Engine, Error, Result, Signal, State, Stream, Variances, stream};
 
 /// Choices that change how the posterior is sampled, and never what it is.
@@ -79,6 +79,7 @@ impl Sampler {
         earlier: Option<&Plan>,
     ) -> Result<Self> {
         require_proper_flat_law(&model, &prepared)?;
+        require_proper_lattice_prior(&model)?;
         let plan = if options.plain && !model.nonnegative {
             Plan::Plain
         } else {
@@ -102,10 +103,10 @@ impl Sampler {
     pub fn default_warmup(&self) -> usize {
         let model = &*self.model;
         let Some(posterior) = &self.posterior else {
-            return if matches!(model.increments, Increments::Line(_)) && !model.nonnegative {
-                0
-            } else {
-                500
+            return match (&model.increments, &model.prior) {
+                _ if model.nonnegative => 500,
+                (Increments::Lattice(_), Prior::Local(_)) => 50,
+                _ => 0,
             };
         };
         let gaussian = !model.nonnegative && model.noise.degrees_of_freedom.is_none();
@@ -113,6 +114,8 @@ impl Sampler {
             (Prior::Fixed(_), _) if gaussian && !model.noise.variance.is_learned() => 0,
             (_, Plan::Batches(_)) => 64,
             (_, Plan::Plain) => 1000,
+            _ if self.engine() == Some(Engine::Spectral) => 30,
+            (_, Plan::Image(_)) => 150,
             (Prior::Local(_), _) => 300,
             _ => 150,
         }

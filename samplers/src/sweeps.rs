@@ -1,7 +1,11 @@
 //! Which moves make up a sweep, for each engine and prior.
 
+mod image;
+
 use std::sync::Arc;
 
+use self::image::ImageMoves;
+pub(crate) use self::image::require_proper_lattice_prior;
 use crate::gaussian::banded::{BandedEngine, operator};
 use crate::gaussian::dense::Dense;
 use crate::gaussian::{Gaussian, Prepared};
@@ -9,6 +13,7 @@ use crate::model::{Increments, Model, Prior};
 use crate::moves::batch::{Batch, Spectrum};
 use crate::moves::collapsed::{Collapse, knob};
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
+use crate::moves::lattice::{DrawLatticePrior, DrawWaves};
 use crate::moves::prior::{DrawPrior, DrawPriorNoise};
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
@@ -25,11 +30,15 @@ pub(crate) enum Plan {
     /// The textbook sweep, with the moves that suit the engine.
     Full,
     Batches(Arc<Spectrum>),
+    Image(Arc<ImageMoves>),
 }
 
 impl Plan {
     /// `earlier` is the plan for a model that differs only in its data and its variances.
     pub fn new(model: &Model, prepared: &Prepared, earlier: Option<&Self>) -> Result<Self> {
+        if let (Prepared::Iterative(_), Increments::Lattice(lattice)) = (prepared, &model.increments) {
+            return Ok(Self::Image(Arc::new(ImageMoves::new(model, lattice)?)));
+        }
         let local = matches!(model.prior, Prior::Local(_));
         if model.nonnegative {
             return Err(Error::Invalid("non-negative sampling is not available".into()));
@@ -56,6 +65,14 @@ impl Plan {
             (Self::Full, Prepared::Banded(banded)) => {
                 with_conditionals(model, &**banded, banded_moves(model, banded))
             }
+            (Self::Full, Prepared::Spectral(spectral)) => {
+                sweep(&**spectral, vec![Box::new(DrawWaves::default())])
+            }
+            (Self::Image(image), Prepared::Iterative(iterative)) => {
+                with_conditionals(model, &**iterative, image.moves(model))
+            }
+            (_, Prepared::Spectral(spectral)) => plain(model, &**spectral),
+            (_, Prepared::Iterative(iterative)) => plain(model, &**iterative),
             (_, Prepared::Dense(dense)) => plain(model, &**dense),
             (_, Prepared::Banded(banded)) => plain(model, &**banded),
         }
@@ -70,6 +87,14 @@ pub(crate) fn prior_sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
         }
         Increments::Line(line) if !model.nonnegative => {
             Ok(sweep(&(), vec![Box::new(DrawPrior(line.clone())), Box::new(DrawPriorNoise::default())]))
+        }
+        Increments::Lattice(_) if !model.nonnegative => {
+            require_proper_lattice_prior(model)?;
+            let pinned = DrawLatticePrior::engine(model)?;
+            Ok(sweep(
+                &pinned,
+                vec![Box::new(DrawLatticePrior::default()), Box::new(DrawPriorNoise::default())],
+            ))
         }
         _ => Err(Error::Invalid("this prior cannot be drawn from".into())),
     }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::Gaussian;
 use super::banded::BandedEngine;
 use super::dense::Dense;
+use super::iterative::Iterative;
+use super::spectral::Spectral;
 use crate::model::{Increments, Line, Model, Prior};
 use crate::operator::Banded;
 use crate::{Error, Result};
@@ -21,6 +23,10 @@ pub enum Engine {
     Dense,
     /// A short kernel along a long signal, in linear time.
     Banded,
+    /// An image whose blur and prior are diagonal in Fourier or cosine waves.
+    Spectral,
+    /// Any other image, and any large operator, by conjugate gradients.
+    Iterative,
 }
 
 /// The engine that suits `model`, or the one named.
@@ -33,13 +39,21 @@ pub fn engine(model: &Arc<Model>, engine: Option<Engine>) -> Result<Box<dyn Gaus
 pub(crate) enum Prepared {
     Dense(Box<Dense>),
     Banded(Box<BandedEngine>),
+    Spectral(Box<Spectral>),
+    Iterative(Box<Iterative>),
 }
 
 impl Prepared {
     pub fn new(model: &Arc<Model>, engine: Option<Engine>) -> Result<Self> {
         model.validate()?;
-        let engine = engine.map_or_else(|| choose(model), Ok)?;
+        if matches!(engine, None | Some(Engine::Spectral))
+            && let Some(spectral) = Spectral::new(model)?
+        {
+            return Ok(Self::Spectral(Box::new(spectral)));
+        }
+        let engine = engine.unwrap_or_else(|| choose(model));
         match (engine, &model.increments) {
+            (Engine::Iterative, _) => Ok(Self::Iterative(Box::new(Iterative::new(model)?))),
             (Engine::Dense, Increments::Line(line)) => Ok(Self::Dense(Box::new(Dense::new(model, line)?))),
             (Engine::Banded, Increments::Line(line)) if band_width(model, line).is_some() => {
                 Ok(Self::Banded(Box::new(BandedEngine::new(model, line)?)))
@@ -52,6 +66,8 @@ impl Prepared {
     pub fn with_data(&self, model: &Arc<Model>) -> Result<Self> {
         match self {
             Self::Dense(dense) => Ok(Self::Dense(Box::new(dense.with_data(model)))),
+            Self::Iterative(iterative) => Ok(Self::Iterative(Box::new(iterative.with_data(model)))),
+            Self::Spectral(_) => Self::new(model, None),
             _ => Self::new(model, Some(self.engine())),
         }
     }
@@ -60,6 +76,8 @@ impl Prepared {
         match self {
             Self::Dense(_) => Engine::Dense,
             Self::Banded(_) => Engine::Banded,
+            Self::Spectral(_) => Engine::Spectral,
+            Self::Iterative(_) => Engine::Iterative,
         }
     }
 
@@ -67,6 +85,8 @@ impl Prepared {
         match self {
             Self::Dense(dense) => &**dense,
             Self::Banded(banded) => &**banded,
+            Self::Spectral(spectral) => &**spectral,
+            Self::Iterative(iterative) => &**iterative,
         }
     }
 }
@@ -76,13 +96,12 @@ fn band_width(model: &Model, line: &Line) -> Option<usize> {
     model.operator.downcast().map(Banded::width).filter(|_| line.free() <= line.order())
 }
 
-fn choose(model: &Model) -> Result<Engine> {
+fn choose(model: &Model) -> Engine {
     let (m, n) = (model.data.len(), model.unknowns());
-    let too_large = || Error::Invalid(format!("no engine can take this {m} × {n} operator"));
-    let Increments::Line(line) = &model.increments else { return Err(too_large()) };
+    let Increments::Line(line) = &model.increments else { return Engine::Iterative };
     let dense_fits = n <= DENSE_LIMITS.0 && m * n <= DENSE_LIMITS.1;
     let Some(width) = band_width(model, line).filter(|width| width * n <= BAND_LIMIT) else {
-        return if dense_fits { Ok(Engine::Dense) } else { Err(too_large()) };
+        return if dense_fits { Engine::Dense } else { Engine::Iterative };
     };
     // Up to these lengths the dense engine's set-up is repaid by its cheaper, or better mixing, sweeps.
     let dense_up_to = match model.prior {
@@ -93,5 +112,5 @@ fn choose(model: &Model) -> Result<Engine> {
         Prior::Shared(_) => (20 * width).max(256),
         Prior::Fixed(_) => (5 * width).max(256),
     };
-    Ok(if dense_fits && n <= dense_up_to { Engine::Dense } else { Engine::Banded })
+    if dense_fits && n <= dense_up_to { Engine::Dense } else { Engine::Banded }
 }

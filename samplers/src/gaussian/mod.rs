@@ -7,9 +7,11 @@ pub(crate) mod banded;
 mod choice;
 pub(crate) mod dense;
 pub(crate) mod diagonal;
+pub(crate) mod iterative;
 pub(crate) mod low_rank;
 mod pilot;
 pub(crate) mod reduction;
+pub(crate) mod spectral;
 
 pub(crate) use choice::Prepared;
 pub use choice::{Engine, engine};

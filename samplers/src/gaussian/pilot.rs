@@ -4,8 +4,10 @@ use rand::RngExt;
 
 use super::Gaussian;
 use crate::model::{Increments, Model, NoiseVariance, Prior};
-use crate::simd::dot;
+use crate::simd::{add_scaled, dot};
 use crate::{Result, Signal, Variances, stream};
+
+const MOST_FIXED_POINT_STEPS: usize = 5;
 
 /// One θ for all increments (or the fixed ones) and a σ² that roughly maximise the evidence.
 pub fn pilot(model: &Model, gaussian: &mut dyn Gaussian) -> Result<Variances> {
@@ -42,7 +44,8 @@ pub fn pilot(model: &Model, gaussian: &mut dyn Gaussian) -> Result<Variances> {
     };
     let mut log_ratio = -squared_gain(model).ln();
     let Some((mut best, mut noise)) = score(log_ratio) else {
-        return Ok(Variances::uniform(model, rough_noise * log_ratio.exp(), rough_noise));
+        let start = Variances::uniform(model, rough_noise * log_ratio.exp(), rough_noise);
+        return Ok(by_fixed_point(model, gaussian, start.clone(), noise_given).unwrap_or(start));
     };
     for step in [3.0, -3.0, 1.0, -1.0] {
         // A gain this small means that the data have nothing more to say about θ.
@@ -54,6 +57,38 @@ pub fn pilot(model: &Model, gaussian: &mut dyn Gaussian) -> Result<Variances> {
         }
     }
     Ok(Variances::uniform(model, noise * log_ratio.exp(), noise))
+}
+
+/// MacKay's (1992) iteration, for an engine with no evidence. One draw's distance from the mean, seen
+/// through the data, counts the directions that the data decide.
+fn by_fixed_point(
+    model: &Model,
+    gaussian: &mut dyn Gaussian,
+    mut variances: Variances,
+    noise_given: impl Fn(f64, f64) -> f64,
+) -> Result<Variances> {
+    let (mut mean, mut seen) = (Signal::zeros(model), vec![0.0; model.data.len()]);
+    let (m, free) = (model.noise.observed() as f64, model.free() as f64);
+    for _ in 0..MOST_FIXED_POINT_STEPS {
+        gaussian.condition(&variances)?;
+        gaussian.mean(&mut mean)?;
+        let mut deviation = mean.clone();
+        gaussian.draw(&mut deviation, &mut stream(0, 0))?;
+        add_scaled(&mut deviation.x, -1.0, &mean.x);
+        add_scaled(&mut deviation.background, -1.0, &mean.background);
+        model.predict(&deviation, &mut seen);
+        seen.iter_mut().for_each(|value| *value *= *value);
+        let decided = (dot(&seen, &model.noise.weights) / variances.noise_variance).min(m - 1.0);
+        let wanted = dot(&mean.increments, &mean.increments) / (decided - free).max(1.0);
+        let change = (wanted / variances.theta[0]).clamp(0.01, 100.0);
+        let noise = noise_given(mean.squared_residual, m - decided).max(0.01 * variances.noise_variance);
+        let settled = change.ln().abs() + (noise / variances.noise_variance).ln().abs() < 0.3;
+        variances = Variances::uniform(model, variances.theta[0] * change, noise);
+        if settled {
+            break;
+        }
+    }
+    Ok(variances)
 }
 
 /// The weighted power that a signal with unit differences puts into the data, for each unknown.

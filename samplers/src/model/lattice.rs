@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 /// First differences between the neighbouring pixels of a row-major image.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lattice {
@@ -5,6 +7,12 @@ pub struct Lattice {
     pub columns: usize,
     /// Whether opposite edges are neighbours.
     pub periodic: bool,
+}
+
+/// A rectangle of pixels.
+pub(crate) struct Block {
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
 }
 
 impl Lattice {
@@ -20,6 +28,34 @@ impl Lattice {
     /// The number of increments.
     pub fn count(&self) -> usize {
         self.count_along_rows() + self.links(self.rows) * self.columns
+    }
+
+    /// Calls `visit(inside, outside, increment)` for each increment with one end in the block.
+    #[inline(always)]
+    pub(crate) fn boundary(&self, block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
+        let (width, links) = (self.columns, self.links(self.columns));
+        for (inside, outside, link) in self.ends(&block.columns, width).into_iter().flatten() {
+            for i in block.rows.clone() {
+                visit(i * width + inside, i * width + outside, i * links + link);
+            }
+        }
+        for (inside, outside, link) in self.ends(&block.rows, self.rows).into_iter().flatten() {
+            for j in block.columns.clone() {
+                visit(inside * width + j, outside * width + j, self.count_along_rows() + link * width + j);
+            }
+        }
+    }
+
+    /// The `(inside, outside, link)` at each end of a span of a row or column.
+    #[inline(always)]
+    fn ends(&self, span: &Range<usize>, pixels: usize) -> [Option<(usize, usize, usize)>; 2] {
+        let (first, last, wraps) = (span.start, span.end - 1, self.periodic && span.len() < pixels);
+        let before = if first > 0 { first - 1 } else { pixels - 1 };
+        let after = if span.end < pixels { span.end } else { 0 };
+        [
+            (first > 0 || wraps).then_some((first, before, before)),
+            (span.end < pixels || wraps).then_some((last, after, last)),
+        ]
     }
 
     fn count_along_rows(&self) -> usize {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 pub use increments::Increments;
+pub(crate) use lattice::Block;
 pub use lattice::Lattice;
 pub use line::{Line, Start};
 pub use noise::{Noise, NoiseVariance};

@@ -4,12 +4,15 @@ mod anchors;
 pub(crate) mod batch;
 pub(crate) mod collapsed;
 pub(crate) mod conjugate;
+pub(crate) mod lattice;
 pub(crate) mod marginal;
+pub(crate) mod pixels;
 pub(crate) mod prior;
 pub(crate) mod rescale;
 mod resolution;
 pub(crate) mod scan;
 mod site;
+pub(crate) mod texture;
 
 pub(crate) use resolution::Resolution;
 use serde::Serialize;

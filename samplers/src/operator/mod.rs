@@ -52,6 +52,11 @@ pub trait Operator: Any + Send + Sync {
     /// Overwrites `out` with `Aᵀ y`.
     fn adjoint(&self, y: &[f64], out: &mut [f64]);
 
+    /// Roughly how many multiply-adds one product takes. It decides how a sampler divides its work.
+    fn cost(&self) -> f64 {
+        100.0 * (self.rows() + self.columns()) as f64
+    }
+
     /// A as an m × n matrix.
     fn to_dense(&self) -> DMatrix<f64> {
         let mut matrix = DMatrix::zeros(self.rows(), self.columns());

@@ -35,6 +35,11 @@ impl Operator for Sparse {
         self.0.ncols()
     }
 
+    fn cost(&self) -> f64 {
+        // Scattered multiply-adds are several times as slow as those of vector code.
+        6.0 * self.0.compute_nnz() as f64
+    }
+
     fn apply(&self, x: &[f64], out: &mut [f64]) {
         for (i, out) in out.iter_mut().enumerate() {
             *out = self.row(i).map(|(j, value)| value * x[j]).sum();

@@ -33,9 +33,9 @@ pub(crate) struct Axis {
     pub data: usize,
     pub unknowns: usize,
     /// How many places of the extended axis come before the first datum's own.
-    pub before: usize,
+    before: usize,
     /// The unknown at each place of the extended axis, or `None` where x is zero.
-    pub sources: Vec<Option<usize>>,
+    sources: Vec<Option<usize>>,
 }
 
 impl Axis {
@@ -50,6 +50,16 @@ impl Axis {
         };
         let unknowns = if outside == Outside::Unknown { extended } else { data };
         Self { data, unknowns, before, sources: (0..extended).map(source).collect() }
+    }
+
+    /// Each `(datum, place in its window)` that sees this unknown.
+    pub fn viewers(&self, unknown: usize) -> impl Iterator<Item = (usize, usize)> {
+        let kernel = self.sources.len() + 1 - self.data;
+        let copies = self.margins().filter(move |&(_, source)| source == unknown).map(|(place, _)| place);
+        copies.chain([self.interior().start + unknown]).flat_map(move |place| {
+            ((place + 1).saturating_sub(kernel)..self.data.min(place + 1))
+                .map(move |datum| (datum, place - datum))
+        })
     }
 
     /// The places that hold all the unknowns, in order.
@@ -124,13 +134,17 @@ impl ImageBlur {
         self.outside
     }
 
+    pub(crate) fn axes(&self) -> &[Axis; 2] {
+        &self.axes
+    }
+
     /// A column and a row whose product gives the weights of a datum on its window, if there are any.
-    pub fn factors(&self) -> Option<&[Vec<f64>; 2]> {
+    pub(crate) fn factors(&self) -> Option<&[Vec<f64>; 2]> {
         self.factors.as_ref()
     }
 
     /// The weights of one datum on the pixels that it sees: the PSF, turned by half a circle.
-    pub fn window(&self) -> &DMatrix<f64> {
+    pub(crate) fn window(&self) -> &DMatrix<f64> {
         &self.window
     }
 }
@@ -151,6 +165,10 @@ impl Operator for ImageBlur {
 
     fn columns(&self) -> usize {
         self.axes[0].unknowns * self.axes[1].unknowns
+    }
+
+    fn cost(&self) -> f64 {
+        self.forward.cost()
     }
 
     fn apply(&self, x: &[f64], out: &mut [f64]) {

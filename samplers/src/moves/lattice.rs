@@ -1,0 +1,129 @@
+//! Draws of a whole image at once, from its posterior or its prior.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::conjugate::{DrawSignal, DrawTheta};
+use super::marginal::{Marginal, Scales};
+use super::{Context, Move, Tuning};
+use crate::gaussian::Gaussian;
+use crate::gaussian::iterative::Iterative;
+use crate::gaussian::spectral::Spectral;
+use crate::model::{Model, NoiseVariance, Prior};
+use crate::operator::Sparse;
+use crate::{Result, Signal, Variances};
+
+/// Gibbs steps between one draw from a local prior and the next.
+const PRIOR_STEPS: usize = 4;
+
+/// θ, θ₀ and σ² with x integrated out, then x.
+#[derive(Default)]
+pub(crate) struct DrawWaves(Marginal);
+
+impl Move<Spectral> for DrawWaves {
+    fn step(&mut self, spectral: &mut Spectral, context: &mut Context) -> Result<()> {
+        let (state, variances) = (&context.state, &context.state.variances);
+        let theta = variances.theta.first().copied().unwrap_or(1.0);
+        let mut scales =
+            Scales { theta, theta_scale: state.theta_scale, noise_variance: variances.noise_variance };
+        self.0.step(context.model, spectral.diagonal(), &mut scales, context.warmup.is_some(), context.rng);
+        context.state.variances.theta.fill(scales.theta);
+        (context.state.theta_scale, context.state.variances.noise_variance) =
+            (scales.theta_scale, scales.noise_variance);
+        DrawSignal.step(spectral, context)
+    }
+
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        Some(&mut self.0)
+    }
+}
+
+/// An exact draw of x in the first sweep and then now and again, for the directions that local moves find slow.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refresh {
+    /// The work that may go into exact draws for each sweep.
+    allowance: f64,
+    period: usize,
+    /// Sweeps until the next draw. A schedule that followed the state would bias the chain.
+    wait: usize,
+}
+
+impl Refresh {
+    pub fn new(allowance: f64) -> Self {
+        Self { allowance, period: 0, wait: 0 }
+    }
+}
+
+impl Move<Iterative> for Refresh {
+    fn step(&mut self, iterative: &mut Iterative, context: &mut Context) -> Result<()> {
+        let first = self.period == 0;
+        if self.wait > 0 || (context.model.nonnegative && !(first && context.warmup.is_some())) {
+            self.wait = self.wait.saturating_sub(1);
+            return Ok(());
+        }
+        DrawSignal.step(iterative, context)?;
+        if context.model.nonnegative {
+            // Only a start: no later step clips anything.
+            context.state.signal.x.iter_mut().for_each(|x| *x = x.abs());
+        }
+        if first || context.warmup.is_some() {
+            self.period = (iterative.cost() / self.allowance).ceil().clamp(1.0, 1e6) as usize;
+        }
+        self.wait = self.period - 1;
+        Ok(())
+    }
+
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        Some(self)
+    }
+}
+
+/// A draw from a lattice's prior, with its first pixel pinned at 0. The increments round a loop must sum
+/// to zero, so under a local prior they are not independent, and the draws are a Markov chain.
+#[derive(Default)]
+pub(crate) struct DrawLatticePrior {
+    theta: DrawTheta,
+}
+
+impl DrawLatticePrior {
+    /// The engine for this prior with one datum, which says that the first pixel is 0.
+    pub fn engine(model: &Model) -> Result<Iterative> {
+        let pin = Arc::new(Sparse::new(1, model.unknowns(), [(0, 0, 1.0)])?);
+        let (increments, prior) = (model.increments.clone(), model.prior.clone());
+        Iterative::new(&Arc::new(Model::new(pin, vec![0.0], NoiseVariance::Known(1.0), increments, prior)))
+    }
+}
+
+impl Move<Iterative> for DrawLatticePrior {
+    fn step(&mut self, pinned: &mut Iterative, context: &mut Context) -> Result<()> {
+        let (model, state) = (context.model, &mut *context.state);
+        if let Some(hyperprior) = model.prior.hyperprior() {
+            // θ/θ₀ is independent of θ₀, so the chain carries over to a fresh scale.
+            let (scale, theta) = (hyperprior.scale.draw(context.rng), &mut state.variances.theta);
+            theta.iter_mut().for_each(|theta| *theta = *theta / state.theta_scale * scale);
+            state.theta_scale = scale;
+            if let Prior::Shared(_) = model.prior {
+                hyperprior.law.fill(context.rng, &mut theta[..1])?;
+                let shared = theta[0] * scale;
+                theta.fill(shared);
+            }
+        }
+        let local = matches!(model.prior, Prior::Local(_));
+        for _ in 0..if local { PRIOR_STEPS } else { 1 } {
+            let state = &mut *context.state;
+            let theta = state.variances.theta.clone();
+            let noise_variance = theta.iter().copied().fold(f64::MAX, f64::min) / model.unknowns() as f64;
+            pinned.condition(&Variances { theta, noise_variance, outlier_weights: Vec::new() })?;
+            state.signal = Signal { background: Vec::new(), ..Signal::zeros(model) };
+            pinned.draw(&mut state.signal, context.rng)?;
+            let level = state.signal.x[0];
+            state.signal.x.iter_mut().for_each(|x| *x -= level);
+            state.signal.background.resize(model.background.ncols(), 0.0);
+            if local {
+                self.theta.step(pinned, context)?;
+            }
+        }
+        Ok(())
+    }
+}

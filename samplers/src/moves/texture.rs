@@ -1,0 +1,164 @@
+//! Moves the prior's scale together with the part of an image that the data do not see.
+//!
+//! Given x, its many unseen directions hold the scale far more tightly than the data do, so Gibbs steps
+//! on the scale crawl. Here each wave of x grows with the scale, in the measure that the prior decides it.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand_distr::Exp1;
+use serde::{Deserialize, Serialize};
+
+use super::pixels::Tail;
+use super::{Context, Move, Tuning};
+use crate::gaussian::spectral::Basis;
+use crate::model::{Lattice, Model, Prior};
+use crate::simd::{sum_by, sum_pairs_by, vectorised};
+use crate::slice::Slice;
+use crate::variate::{fill_standard_normal, math};
+use crate::{Result, Signal, State, stream};
+
+const PROBES: usize = 32;
+const TRIES: usize = 2;
+const TARGET_ACCEPTANCE: f64 = 0.35;
+
+/// Where the law of an increment is closed-form this integrates θ out, and a draw of θ must follow it.
+#[derive(Clone)]
+pub(crate) struct Texture {
+    basis: Basis,
+    /// For each wave, the data's precision over the prior's, where θ and σ² are equal.
+    visibilities: Arc<[f64]>,
+    tuned: Tuned,
+    coefficients: Vec<f64>,
+    grown: Vec<f64>,
+    proposal: Signal,
+    residuals: Vec<f64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Tuned {
+    /// The θ of a Gaussian prior as rough as this one, over σ².
+    ratio: f64,
+    stride: f64,
+    given_x: Slice,
+}
+
+impl Texture {
+    /// `None` if there is no scale to learn.
+    pub fn new(model: &Model, lattice: &Lattice) -> Option<Self> {
+        match &model.prior {
+            Prior::Fixed(_) => return None,
+            Prior::Local(hyperprior) if !hyperprior.scale.is_learned() => return None,
+            _ => {}
+        }
+        let (n, mut basis, rng) = (model.unknowns(), Basis::new(lattice), &mut stream(0, 0));
+        let (mut probe, mut proposal) = (vec![0.0; model.data.len()], Signal::zeros(model));
+        let (mut coefficients, mut powers) = (vec![0.0; n], vec![0.0; n]);
+        for _ in 0..PROBES {
+            fill_standard_normal(rng, &mut probe);
+            probe.iter_mut().zip(&model.noise.weights).for_each(|(probe, weight)| *probe *= weight.sqrt());
+            model.operator.adjoint(&probe, &mut proposal.x);
+            basis.forward(&proposal.x, &mut coefficients);
+            powers.iter_mut().zip(&coefficients).for_each(|(power, c)| *power += c * c / PROBES as f64);
+        }
+        let roughness = basis.roughness().into_iter().map(|roughness| roughness.max(f64::MIN_POSITIVE));
+        let visibilities = powers.iter().zip(roughness).map(|(power, roughness)| power / roughness).collect();
+        let tuned = Tuned { ratio: 1.0, stride: 2.0 / (n as f64).sqrt(), given_x: Slice::default() };
+        Some(Self { basis, visibilities, tuned, coefficients, grown: powers, proposal, residuals: probe })
+    }
+
+    /// Fills `proposal` with x after the prior's spread has grown by `exp(growth)`, and returns the log Jacobian.
+    fn propose(&mut self, model: &Model, state: &State, growth: f64) -> f64 {
+        let Self { visibilities, coefficients, grown, proposal, residuals, .. } = self;
+        let ratio = self.tuned.ratio;
+        let share = move |visibility: f64| 1.0 / (1.0 + ratio * visibility);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((grown, c), &visibility) in grown.iter_mut().zip(&*coefficients).zip(&**visibilities) {
+                    *grown = c * math::exp(growth * share(visibility));
+                }
+            },
+        );
+        self.basis.inverse(grown, &mut proposal.x);
+        proposal.background.copy_from_slice(&state.signal.background);
+        model.increments.apply(&proposal.x, &mut proposal.increments);
+        model.residuals(proposal, residuals);
+        let squares = residuals.iter().enumerate().map(|(i, r)| state.variances.weight(model, i) * r * r);
+        proposal.squared_residual = squares.sum();
+        growth * sum_by(visibilities, share)
+    }
+}
+
+/// The log density of the increments and the log of their scale, after the scale of every θ has grown
+/// by `exp(2 · growth)`. A learned θ₀ grows too.
+fn log_prior(model: &Model, state: &State, increments: &[f64], growth: f64) -> f64 {
+    let (factor, theta) = ((2.0 * growth).exp(), &state.variances.theta);
+    let Some(hyperprior) = model.prior.hyperprior() else { return 0.0 };
+    let scale = state.theta_scale * if hyperprior.scale.is_learned() { factor } else { 1.0 };
+    let of_scale = match model.prior {
+        Prior::Shared(_) => hyperprior.log_density_of_logs(theta[0] * factor, scale),
+        _ if hyperprior.scale.allows(scale) => 0.0,
+        _ => return f64::NEG_INFINITY,
+    };
+    let energy = match Tail::of(model, scale) {
+        Some(tail) => tail.energy(increments, 0.0),
+        None => 0.5 / factor * sum_pairs_by(increments, theta, |z, theta| z * z / theta),
+    };
+    of_scale - energy - model.increments.rank() as f64 * growth
+}
+
+fn grow_scale(model: &Model, state: &mut State, growth: f64) {
+    let factor = (2.0 * growth).exp();
+    state.variances.theta.iter_mut().for_each(|theta| *theta *= factor);
+    if model.prior.hyperprior().is_some_and(|hyperprior| hyperprior.scale.is_learned()) {
+        state.theta_scale *= factor;
+    }
+}
+
+impl<G> Move<G> for Texture {
+    fn step(&mut self, _: &mut G, context: &mut Context) -> Result<()> {
+        let (model, state, rng) = (context.model, &mut *context.state, &mut *context.rng);
+        let (increments, tune) = (&state.signal.increments, context.warmup.is_some());
+        let growth =
+            self.tuned.given_x.step(0.0, |growth| log_prior(model, state, increments, growth), tune, rng);
+        grow_scale(model, state, growth);
+        if model.nonnegative {
+            return Ok(());
+        }
+        if tune {
+            // Gaussian increments on a lattice have variance θ/2, and so the mean size √(θ/π).
+            let size = sum_by(&state.signal.increments, f64::abs) / model.increments.count() as f64;
+            self.tuned.ratio =
+                (std::f64::consts::PI * size * size / state.variances.noise_variance).max(f64::MIN_POSITIVE);
+        }
+
+        self.basis.forward(&state.signal.x, &mut self.coefficients);
+        for _ in 0..TRIES {
+            let log_density = |signal: &Signal, growth| {
+                log_prior(model, state, &signal.increments, growth)
+                    - 0.5 * signal.squared_residual / state.variances.noise_variance
+            };
+            // Short steps would be wasted, since every try costs a transform and a blur.
+            let growth =
+                self.tuned.stride * rng.random_range(0.7..1.3) * if rng.random() { 1.0 } else { -1.0 };
+            let log_ratio = self.propose(model, state, growth) + log_density(&self.proposal, growth)
+                - log_density(&state.signal, 0.0);
+            let accept = log_ratio > -rng.sample::<f64, _>(Exp1);
+            if accept {
+                std::mem::swap(&mut state.signal, &mut self.proposal);
+                std::mem::swap(&mut self.coefficients, &mut self.grown);
+                grow_scale(model, state, growth);
+            }
+            if let Some(passed) = context.warmup {
+                let surprise = f64::from(accept) - TARGET_ACCEPTANCE;
+                self.tuned.stride = (self.tuned.stride * (0.3 * (1.1 - passed) * surprise).exp()).min(2.0);
+            }
+        }
+        Ok(())
+    }
+
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        Some(&mut self.tuned)
+    }
+}
