@@ -44,7 +44,7 @@ impl Fit {
             return Ok(summary);
         }
         if let Some(unfinished) = self.unfinished().filter(|_| self.draws.draws() == 0) {
-            return Err(Error::Failed(format!("there is nothing to summarise yet. {unfinished}")));
+            return Err(Error::Input(format!("there is nothing to summarise yet. {unfinished}")));
         }
         let summary = Summary::new(&self.problem, &self.draws)?;
         Ok(self.summary.get_or_init(|| summary))

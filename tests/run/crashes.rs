@@ -85,7 +85,7 @@ fn a_time_limit_stops_a_run_that_then_says_it_is_unfinished() {
         .assert_says(3, "gibbous resume run");
     assert_eq!(desk.record("run")["verdict"], "unfinished");
     assert!(!desk.path("run/summary.csv").exists());
-    desk.run("summary run").assert_says(1, "unfinished");
+    desk.run("summary run").assert_says(2, "unfinished");
 }
 
 #[cfg(unix)]
