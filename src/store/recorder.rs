@@ -20,8 +20,9 @@ use crate::{Error, Result};
 
 /// A row group stays in a core's cache from the sampler to the kernel.
 const GROUP_BYTES: usize = 1 << 18;
-/// Large enough to make its three syncs cheap, and small enough that the wait for the last one is short.
-const PART_BYTES: usize = 8 << 20;
+/// A part is half as large as the chain before it, within these bounds. So the disk starts early, the wait for
+/// the last part is short, and a long run has few files and syncs.
+const PART_BYTES: (usize, usize) = (1 << 20, 8 << 20);
 /// A checkpoint is as large as several draws, so size alone never closes a part with fewer than this.
 const LEAST_PART_DRAWS: usize = 32;
 /// The most work that a crash may cost.
@@ -34,7 +35,6 @@ pub(crate) struct Recorder {
     /// The row group being filled.
     group: PerVariable<Vec<f64>>,
     group_capacity: usize,
-    part_capacity: usize,
     part: Option<PartWriter>,
     /// Counted from the chain's start: the draws given to a file, and those taken in all.
     written: usize,
@@ -55,7 +55,6 @@ impl Recorder {
             schema: schema.clone(),
             group: schema.widths.map(|width| vec![0.0; group_capacity * width]),
             group_capacity,
-            part_capacity: (PART_BYTES / schema.bytes_per_draw()).max(LEAST_PART_DRAWS),
             part: None,
             written: ledger.draws(),
             draws: ledger.draws(),
@@ -112,7 +111,10 @@ impl Sink for Recorder {
     }
 
     fn due(&self, now: Instant) -> bool {
-        self.draws - self.ledger.draws() >= self.part_capacity || now >= self.saved_at + SAVE_INTERVAL
+        let (saved, size) = (self.ledger.draws(), self.schema.bytes_per_draw());
+        let unsaved = self.draws - saved;
+        let full = unsaved * size >= (saved * size / 2).clamp(PART_BYTES.0, PART_BYTES.1);
+        full && unsaved >= LEAST_PART_DRAWS || now >= self.saved_at + SAVE_INTERVAL
     }
 
     fn save(&mut self, checkpoint: impl FnOnce() -> Vec<u8>) -> Result<()> {
