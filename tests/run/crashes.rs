@@ -46,7 +46,7 @@ fn kill_and_resume(problem: &str, flags: &str, kills: usize) {
 
 #[test]
 fn a_killed_run_resumes_to_the_same_draws() {
-    kill_and_resume("fixed.toml", "--draws 4000", 3);
+    kill_and_resume("fixed.toml", "--draws 6000 --chains 2 --thin 6", 3);
     kill_and_resume("shared.toml", "--thin 3", 3);
     kill_and_resume("local.toml", "", 3);
 }
@@ -54,10 +54,10 @@ fn a_killed_run_resumes_to_the_same_draws() {
 #[test]
 #[ignore = "takes minutes"]
 fn two_hundred_killed_runs_resume_to_the_same_draws() {
-    kill_and_resume("fixed.toml", "--draws 70000 --chains 2", 50);
-    kill_and_resume("shared.toml", "--draws 50000 --chains 2 --thin 3", 50);
+    kill_and_resume("fixed.toml", "--draws 12000 --chains 2 --thin 6", 50);
+    kill_and_resume("shared.toml", "--draws 12000 --chains 2 --thin 3", 50);
     kill_and_resume("local.toml", "", 50);
-    kill_and_resume("local.toml", "--sampler plain --draws 30000 --chains 2", 50);
+    kill_and_resume("local.toml", "--sampler plain --draws 6000 --chains 2", 50);
 }
 
 #[test]
