@@ -61,6 +61,7 @@ impl Chain {
             model: &self.model,
             state,
             rng: &mut self.rng,
+            sweep: *sweeps,
             warmup: passed,
             effort: 1.0,
             resolution,

@@ -7,6 +7,8 @@ mod chain;
 mod error;
 mod fourier;
 pub mod gaussian;
+#[cfg(test)]
+mod geweke;
 mod linalg;
 pub mod mixing;
 pub mod model;

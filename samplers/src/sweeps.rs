@@ -8,15 +8,19 @@ use self::image::ImageMoves;
 pub(crate) use self::image::require_proper_lattice_prior;
 use crate::gaussian::banded::{BandedEngine, operator};
 use crate::gaussian::dense::Dense;
+use crate::gaussian::window::{Window, tilings};
 use crate::gaussian::{Gaussian, Prepared};
 use crate::model::{Increments, Model, Prior};
 use crate::moves::batch::{Batch, Spectrum};
 use crate::moves::collapsed::{Collapse, knob};
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
+use crate::moves::every::Every;
+use crate::moves::filter::Filter;
 use crate::moves::lattice::{DrawLatticePrior, DrawWaves};
 use crate::moves::prior::{DrawPrior, DrawPriorNoise};
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
+use crate::moves::windows::Windows;
 use crate::moves::{AnySweep, Move, Sweep};
 use crate::{Error, Result};
 
@@ -31,6 +35,7 @@ pub(crate) enum Plan {
     Full,
     Batches(Arc<Spectrum>),
     Image(Arc<ImageMoves>),
+    Windows(Arc<Vec<Vec<Window>>>),
 }
 
 impl Plan {
@@ -50,6 +55,11 @@ impl Plan {
                 let earlier = if let Some(Self::Batches(spectrum)) = earlier { Some(spectrum) } else { None };
                 Self::Batches(Spectrum::new(dense, earlier)?)
             }
+            Prepared::Banded(banded) if local && operator(model).width() > 1 => match earlier {
+                Some(earlier) => earlier.clone(),
+                None => tilings(model, &banded.line)
+                    .map_or(Self::Full, |tilings| Self::Windows(Arc::new(tilings))),
+            },
             _ => Self::Full,
         })
     }
@@ -73,6 +83,9 @@ impl Plan {
             }
             (_, Prepared::Spectral(spectral)) => plain(model, &**spectral),
             (_, Prepared::Iterative(iterative)) => plain(model, &**iterative),
+            (Self::Windows(tilings), Prepared::Banded(banded)) => {
+                with_conditionals(model, &**banded, window_moves(model, banded, tilings))
+            }
             (_, Prepared::Dense(dense)) => plain(model, &**dense),
             (_, Prepared::Banded(banded)) => plain(model, &**banded),
         }
@@ -159,10 +172,29 @@ fn dense_moves(model: &Model, dense: &Dense) -> Moves<Dense> {
 }
 
 fn banded_moves(model: &Model, banded: &BandedEngine) -> Moves<BandedEngine> {
-    let mut moves = rescale(model, banded, operator(model).width() <= 8);
-    match model.prior {
-        Prior::Local(_) => moves.push(Box::new(Scan)),
-        _ => moves.push(Box::new(DrawSignal)),
+    let width = operator(model).width();
+    let mut moves = rescale(model, banded, width <= 8);
+    match (&model.prior, banded.line.order()) {
+        (Prior::Local(_), 1) if width <= 1 => moves.push(Box::new(Filter::<1>::default())),
+        (Prior::Local(_), 2) if width <= 1 => moves.push(Box::new(Filter::<2>::default())),
+        (Prior::Local(_), _) => return moves.into_iter().chain([Box::new(Scan) as _]).collect(),
+        _ => {}
     }
+    moves.push(Box::new(DrawSignal));
+    moves
+}
+
+/// A global draw, which frees what the windows hold, then the windows.
+fn window_moves(
+    model: &Model,
+    banded: &BandedEngine,
+    tilings: &Arc<Vec<Vec<Window>>>,
+) -> Moves<BandedEngine> {
+    let width = operator(model).width();
+    let mut moves = rescale(model, banded, width <= 8);
+    // A global draw costs the square of the width, so it waits until it is a small share of the work.
+    let period = if moves.is_empty() { 1 + width * width / knob("PERIOD", 2000.0) as usize } else { 1 };
+    moves.push(Box::new(Every { period: period.min(16), step: Scan }));
+    moves.push(Box::new(Windows::new(tilings.clone(), model.increments.count())));
     moves
 }

@@ -8,10 +8,12 @@ mod choice;
 pub(crate) mod dense;
 pub(crate) mod diagonal;
 pub(crate) mod iterative;
+pub(crate) mod kalman;
 pub(crate) mod low_rank;
 mod pilot;
 pub(crate) mod reduction;
 pub(crate) mod spectral;
+pub(crate) mod window;
 
 pub(crate) use choice::Prepared;
 pub use choice::{Engine, engine};

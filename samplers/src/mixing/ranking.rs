@@ -124,7 +124,8 @@ pub(super) fn all_finite(values: &[f64]) -> bool {
 pub(super) fn first_pair(values: &[f64], test: impl Fn(f64, f64) -> bool) -> Option<usize> {
     const BLOCK: usize = 8;
     let blocks = values.get(1..)?.as_chunks::<BLOCK>().0.iter().zip(values.as_chunks::<BLOCK>().0);
-    let clear = blocks.take_while(|(next, block)| !(0..BLOCK).fold(false, |any, k| any | test(block[k], next[k])));
+    let clear =
+        blocks.take_while(|(next, block)| !(0..BLOCK).fold(false, |any, k| any | test(block[k], next[k])));
     let start = BLOCK * clear.count();
     values[start..].windows(2).position(|pair| test(pair[0], pair[1])).map(|offset| start + offset)
 }

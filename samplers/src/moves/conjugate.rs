@@ -105,7 +105,7 @@ impl<G> Move<G> for DrawOutlierWeights {
         state.signal.squared_residual = 0.0;
         for ((latent, residual), weight) in latent.iter_mut().zip(&self.residuals).zip(&model.noise.weights) {
             let square = weight * residual * residual;
-            *latent *= 2.0 / (nu + square * precision);
+            *latent = if *weight > 0.0 { *latent * 2.0 / (nu + square * precision) } else { 1.0 };
             state.signal.squared_residual += *latent * square;
         }
         Ok(())

@@ -4,6 +4,8 @@ mod anchors;
 pub(crate) mod batch;
 pub(crate) mod collapsed;
 pub(crate) mod conjugate;
+pub(crate) mod every;
+pub(crate) mod filter;
 pub(crate) mod lattice;
 pub(crate) mod marginal;
 pub(crate) mod pixels;
@@ -11,8 +13,9 @@ pub(crate) mod prior;
 pub(crate) mod rescale;
 mod resolution;
 pub(crate) mod scan;
-mod site;
+pub(crate) mod site;
 pub(crate) mod texture;
+pub(crate) mod windows;
 
 pub(crate) use resolution::Resolution;
 use serde::Serialize;
@@ -38,6 +41,8 @@ pub(crate) struct Context<'a> {
     pub model: &'a Model,
     pub state: &'a mut State,
     pub rng: &'a mut Stream,
+    /// The number of sweeps before this one.
+    pub sweep: usize,
     /// How much of warm-up has passed, from 0 to 1. After warm-up it is `None`, and tuning is frozen.
     pub warmup: Option<f64>,
     /// How many optional proposals to make, relative to a move's own default. Tuned in warm-up.

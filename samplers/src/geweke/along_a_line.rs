@@ -1,0 +1,287 @@
+//! Each move for signals along a line, alone, and then whole sweeps.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+use rand::RngExt;
+
+use super::assert_keeps_the_joint_law;
+use crate::gaussian::banded::BandedEngine;
+use crate::gaussian::dense::Dense;
+use crate::gaussian::window::tilings;
+use crate::gaussian::{Gaussian, Prepared};
+use crate::model::{CustomLaw, Hyperprior, Increments, Law, Line, Model, NoiseVariance, Prior, Scale, Start};
+use crate::moves::collapsed::{Collapsed, Workspace};
+use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
+use crate::moves::filter::Filter;
+use crate::moves::rescale::{Rescale, Target};
+use crate::moves::scan::Scan;
+use crate::moves::site::Site;
+use crate::moves::windows::Windows;
+use crate::moves::{Context, Move, Sweep};
+use crate::operator::Banded;
+use crate::sweeps::{Moves, Plan};
+use crate::{Engine, Result, Stream};
+
+const BLUR: &[f64] = &[0.2, 0.5, 0.3];
+const SHARP: &[f64] = &[1.0];
+const STUDENT: Law = Law::InverseGamma { shape: 0.8 };
+const KNOWN: Scale = Scale::Known(0.02);
+const LEARNED: Scale = Scale::LogUniform { low: 1e-3, high: 1.0 };
+const NOISE: NoiseVariance = NoiseVariance::InverseGamma { shape: 3.0, scale: 0.1 };
+
+#[derive(Debug)]
+struct LogLogistic;
+
+impl CustomLaw for LogLogistic {
+    fn log_density(&self, u: f64) -> f64 {
+        -2.0 * u.ln_1p()
+    }
+
+    fn draw(&self, rng: &mut Stream) -> f64 {
+        1.0 / rng.random::<f64>() - 1.0
+    }
+}
+
+fn laws() -> [Law; 5] {
+    [
+        STUDENT,
+        Law::Gamma { shape: 1.0 },
+        Law::Gamma { shape: 0.1 },
+        Law::Horseshoe,
+        Law::Custom(Arc::new(LogLogistic)),
+    ]
+}
+
+fn local(law: Law, scale: Scale) -> Prior {
+    Prior::Local(Hyperprior { law, scale })
+}
+
+fn shared(law: Law, scale: Scale) -> Prior {
+    Prior::Shared(Hyperprior { law, scale })
+}
+
+/// An uneven grid, uneven errors and a gap.
+fn model(n: usize, kernel: &[f64], order: usize, start: Start, prior: Prior) -> Model {
+    let mut operator = Banded::new(n);
+    (0..n).for_each(|i| operator.push_row(i as isize - kernel.len() as isize / 2, kernel));
+    let positions: Vec<f64> = (0..n).map(|j| j as f64 + 0.3 * (j as f64).sin()).collect();
+    let increments = Increments::Line(Line::uneven(&positions, order, start).unwrap());
+    let mut model = Model::new(Arc::new(operator), vec![0.0; n], NOISE, increments, prior);
+    model.noise.weights = (0..n).map(|i| if i == 4 { 0.0 } else { 1.0 + (i % 3) as f64 }).collect();
+    model
+}
+
+fn small(prior: Prior) -> Model {
+    model(8, BLUR, 1, Start::Free, prior)
+}
+
+fn with_outliers(mut model: Model) -> Model {
+    model.noise.degrees_of_freedom = Some(3.0);
+    model
+}
+
+fn with_background(mut model: Model) -> Model {
+    model.background = DMatrix::from_fn(model.data.len(), 2, |i, j| (i as f64).powi(j as i32));
+    model
+}
+
+fn line(model: &Model) -> &Line {
+    let Increments::Line(line) = &model.increments else { unreachable!() };
+    line
+}
+
+fn check_dense(model: Model, runs: usize, moves: impl Fn(&Dense) -> Moves<Dense>) {
+    assert_keeps_the_joint_law(model, runs, |model| {
+        let gaussian = Dense::new(model, line(model)).unwrap();
+        Box::new(Sweep { moves: moves(&gaussian), gaussian })
+    });
+}
+
+fn check_banded(model: Model, runs: usize, moves: impl Fn() -> Moves<BandedEngine>) {
+    assert_keeps_the_joint_law(model, runs, |model| {
+        Box::new(Sweep { moves: moves(), gaussian: BandedEngine::new(model, line(model)).unwrap() })
+    });
+}
+
+fn check_whole_sweep(model: Model, runs: usize, engine: Engine) {
+    assert_keeps_the_joint_law(model, runs, |model| {
+        let prepared = Prepared::new(model, Some(engine)).unwrap();
+        Plan::new(model, &prepared, None).unwrap().sweep(model, &prepared)
+    });
+}
+
+/// One kind of collapsed proposal, many times, then a fresh x.
+struct Only(fn(&mut Collapsed));
+
+impl Move<Dense> for Only {
+    fn step(&mut self, dense: &mut Dense, context: &mut Context) -> Result<()> {
+        let state = &mut *context.state;
+        dense.condition(&state.variances)?;
+        let mut moves = Collapsed {
+            low_rank: &mut dense.low_rank,
+            loadings: &dense.design.loadings,
+            theta: &mut state.variances.theta,
+            site: &mut Site::new(&context.model.prior.hyperprior().unwrap().law, state.theta_scale),
+            workspace: &mut Workspace::default(),
+            rng: context.rng,
+        };
+        moves.run(0.0, 0.0, context.resolution)?;
+        (0..10).for_each(|_| self.0(&mut moves));
+        dense.draw_after_updates(&state.variances.theta, &mut state.signal, context.rng);
+        Ok(())
+    }
+}
+
+fn check_only(law: Law, runs: usize, proposal: fn(&mut Collapsed)) {
+    check_dense(small(local(law, KNOWN)), runs, |_| vec![Box::new(Only(proposal))]);
+}
+
+#[test]
+fn dense_signal_draw() {
+    check_dense(small(local(STUDENT, KNOWN)), 3000, |_| vec![Box::new(DrawSignal)]);
+    let model = with_outliers(with_background(model(8, BLUR, 2, Start::Zero, local(STUDENT, KNOWN))));
+    check_dense(model, 3000, |_| vec![Box::new(DrawSignal)]);
+}
+
+#[test]
+fn banded_signal_draw() {
+    check_banded(model(8, BLUR, 2, Start::Free, local(STUDENT, KNOWN)), 3000, || vec![Box::new(DrawSignal)]);
+    let model = with_outliers(with_background(model(8, BLUR, 1, Start::Zero, local(STUDENT, KNOWN))));
+    check_banded(model, 3000, || vec![Box::new(DrawSignal)]);
+}
+
+#[test]
+fn theta_draw() {
+    let priors = laws().into_iter().flat_map(|law| [local(law.clone(), KNOWN), shared(law, KNOWN)]);
+    for prior in priors.chain([shared(Law::Flat { bound: Some(2.0) }, Scale::Known(1.0))]) {
+        check_dense(small(prior), 2000, |_| vec![Box::new(DrawTheta::default())]);
+    }
+}
+
+#[test]
+fn theta_scale_draw() {
+    for prior in
+        [local(STUDENT, LEARNED), local(Law::Horseshoe, LEARNED), shared(Law::Gamma { shape: 2.0 }, LEARNED)]
+    {
+        check_dense(small(prior), 2000, |_| vec![Box::new(DrawThetaScale::default())]);
+    }
+}
+
+#[test]
+fn noise_variance_draw() {
+    check_dense(small(local(STUDENT, KNOWN)), 3000, |_| vec![Box::new(DrawNoiseVariance)]);
+}
+
+#[test]
+fn outlier_weights_draw() {
+    check_dense(with_outliers(small(local(STUDENT, KNOWN))), 3000, |_| {
+        vec![Box::new(DrawOutlierWeights::default())]
+    });
+}
+
+#[test]
+fn rescale() {
+    for prior in [
+        local(STUDENT, LEARNED),
+        local(Law::Gamma { shape: 1.0 }, LEARNED),
+        shared(STUDENT, KNOWN),
+        shared(STUDENT, LEARNED),
+    ] {
+        check_dense(small(prior), 3000, |dense| {
+            vec![
+                Box::new(Rescale::new(dense, vec![Target::Theta, Target::NoiseVariance, Target::Theta])),
+                Box::new(DrawSignal),
+            ]
+        });
+    }
+}
+
+#[test]
+fn swap() {
+    check_only(STUDENT, 5000, |moves| _ = moves.swap());
+}
+
+#[test]
+fn swap_two() {
+    check_only(STUDENT, 5000, |moves| _ = moves.swap_two());
+}
+
+#[test]
+fn site() {
+    for law in laws() {
+        check_only(law, 2000, |moves| {
+            let site = moves.rng.random_range(0..moves.theta.len());
+            moves.redraw(site, None).unwrap();
+        });
+    }
+}
+
+#[test]
+fn site_near_an_anchor() {
+    check_only(STUDENT, 5000, |moves| {
+        let anchor = moves.workspace.anchors.pick(moves.rng);
+        let site = (anchor + moves.rng.random_range(0..3)) % moves.theta.len();
+        moves.redraw(site, Some(anchor)).unwrap();
+    });
+}
+
+#[test]
+fn split_or_merge() {
+    check_only(STUDENT, 5000, |moves| moves.split_or_merge().unwrap());
+}
+
+#[test]
+fn scan() {
+    check_banded(small(local(STUDENT, KNOWN)), 3000, || vec![Box::new(Scan)]);
+    check_banded(
+        with_background(model(8, SHARP, 0, Start::Zero, local(Law::Horseshoe, KNOWN))),
+        2000,
+        || vec![Box::new(Scan)],
+    );
+}
+
+#[test]
+fn kalman_filter() {
+    let first_order = with_outliers(model(8, SHARP, 1, Start::Free, local(STUDENT, KNOWN)));
+    check_banded(first_order, 5000, || vec![Box::new(Filter::<1>::default()), Box::new(DrawSignal)]);
+    let second_order = model(8, SHARP, 2, Start::Free, local(STUDENT, KNOWN));
+    for model in [second_order, with_background(model(8, SHARP, 2, Start::Zero, local(STUDENT, KNOWN)))] {
+        check_banded(model, 3000, || vec![Box::new(Filter::<2>::default()), Box::new(DrawSignal)]);
+    }
+}
+
+#[test]
+fn windows() {
+    let prior = || local(Law::InverseGamma { shape: 1.0 }, KNOWN);
+    let first_order = with_outliers(model(26, BLUR, 1, Start::Free, prior()));
+    for model in
+        [first_order, model(26, BLUR, 2, Start::Free, prior()), model(26, BLUR, 0, Start::Zero, prior())]
+    {
+        let (tilings, count) = (Arc::new(tilings(&model, line(&model)).unwrap()), model.increments.count());
+        check_banded(model, 1000, || vec![Box::new(Windows::new(tilings.clone(), count))]);
+    }
+}
+
+#[test]
+fn marginal_and_batch() {
+    for prior in [
+        shared(STUDENT, LEARNED),
+        shared(Law::Gamma { shape: 1.0 }, KNOWN),
+        Prior::Fixed((1..8).map(|j| 0.1 / f64::from(j)).collect()),
+    ] {
+        check_whole_sweep(small(prior), 1500, Engine::Dense);
+    }
+}
+
+#[test]
+fn whole_sweeps() {
+    check_whole_sweep(with_outliers(small(local(Law::Horseshoe, LEARNED))), 1500, Engine::Dense);
+    check_whole_sweep(
+        with_outliers(model(10, SHARP, 1, Start::Free, local(STUDENT, LEARNED))),
+        1500,
+        Engine::Banded,
+    );
+    check_whole_sweep(model(26, BLUR, 1, Start::Free, local(STUDENT, LEARNED)), 500, Engine::Banded);
+    check_whole_sweep(small(shared(STUDENT, LEARNED)), 1500, Engine::Banded);
+}

@@ -1,0 +1,146 @@
+//! Joint-distribution tests of every move (Geweke 2004).
+//!
+//! Draw the unknowns from the prior, then alternate fresh data with the move. If the move is right, the unknowns
+//! and data keep their joint law. Many short runs, each from its own prior draw, give exact standard errors.
+
+mod along_a_line;
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use rand_distr::{Gamma, StandardNormal};
+
+use crate::model::Model;
+use crate::moves::{AnySweep, Context, Resolution};
+use crate::{Sampler, State, Stream, stream};
+
+/// The chance that any of some 100 right statistics strays this far is about 1 in 1,500.
+const STANDARD_ERRORS: f64 = 4.5;
+const ROUNDS: usize = 4;
+
+/// Panics unless the sweep from `build` keeps the joint law of `model`, whose own data are ignored.
+pub(crate) fn assert_keeps_the_joint_law(
+    model: Model,
+    runs: usize,
+    build: impl Fn(&Arc<Model>) -> Box<dyn AnySweep>,
+) {
+    let prior = Sampler::prior(Arc::new(model.clone())).unwrap();
+    let (mut prior, mut rng) = (prior.chain(1, 0, prior.default_warmup()).unwrap(), stream(2, 0));
+    let mut sums: Vec<(String, f64, f64)> = Vec::new();
+    for _ in 0..runs {
+        let mut state = loop {
+            if let Some(state) = prior.step().unwrap() {
+                break state.clone();
+            }
+        };
+        if let Some(nu) = model.noise.degrees_of_freedom {
+            state.variances.outlier_weights.fill_with(|| rng.sample(Gamma::new(nu / 2.0, 2.0 / nu).unwrap()));
+        }
+        let mut current = with_fresh_data(&model, &mut state, &mut rng);
+        let before = statistics(&current, &state);
+        for round in 0..ROUNDS {
+            if round > 0 {
+                current = with_fresh_data(&model, &mut state, &mut rng);
+            }
+            let (mut moves, resolution) = (build(&current), &mut Resolution::new(0.3));
+            for sweep in 0..3 {
+                let (state, rng) = (&mut state, &mut rng);
+                moves
+                    .step(&mut Context {
+                        model: &current,
+                        state,
+                        rng,
+                        sweep,
+                        warmup: None,
+                        effort: 1.0,
+                        resolution,
+                    })
+                    .unwrap();
+            }
+        }
+        assert_consistent(&current, &state);
+        sums.resize(before.len(), Default::default());
+        for (sum, ((name, before), (_, after))) in
+            sums.iter_mut().zip(before.into_iter().zip(statistics(&current, &state)))
+        {
+            *sum = (format!("{name:?}"), sum.1 + after - before, sum.2 + (after - before).powi(2));
+        }
+    }
+    assert!(sums.iter().any(|sum| sum.2 > 0.0), "the move changed nothing");
+    for (name, sum, squares) in sums.into_iter().filter(|sum| sum.2 != 0.0) {
+        let errors = sum / squares.sqrt();
+        assert!(errors.abs() < STANDARD_ERRORS, "{name} drifted by {errors:.1} standard errors");
+    }
+}
+
+fn with_fresh_data(model: &Model, state: &mut State, rng: &mut Stream) -> Arc<Model> {
+    let mut fresh = model.clone();
+    model.predict(&state.signal, &mut fresh.data);
+    for (i, datum) in fresh.data.iter_mut().enumerate().filter(|(i, _)| model.noise.weights[*i] > 0.0) {
+        let variance = state.variances.noise_variance / state.variances.weight(model, i);
+        *datum += variance.sqrt() * rng.sample::<f64, _>(StandardNormal);
+    }
+    state.signal.squared_residual = weighted_residuals(&fresh, state).iter().map(|r| r * r).sum();
+    Arc::new(fresh)
+}
+
+fn weighted_residuals(model: &Model, state: &State) -> Vec<f64> {
+    let mut residuals = vec![0.0; model.data.len()];
+    model.residuals(&state.signal, &mut residuals);
+    (0..).zip(residuals).map(|(i, residual)| residual * state.variances.weight(model, i).sqrt()).collect()
+}
+
+/// What a move keeps beside x must agree with x.
+fn assert_consistent(model: &Model, state: &State) {
+    let size = state.signal.x.iter().fold(1.0, |size: f64, x| size.max(x.abs()));
+    let mut increments = vec![0.0; model.increments.count()];
+    model.increments.apply(&state.signal.x, &mut increments);
+    for (differenced, kept) in increments.iter().zip(&state.signal.increments) {
+        assert!((differenced - kept).abs() < 1e-6 * size, "an increment of {differenced} is kept as {kept}");
+    }
+    let (squares, kept): (f64, _) =
+        (weighted_residuals(model, state).iter().map(|r| r * r).sum(), state.signal.squared_residual);
+    assert!(
+        (squares - kept).abs() < 1e-6 * size * (1.0 + squares),
+        "residuals of {squares} are kept as {kept}"
+    );
+}
+
+/// Bounded functions of unknowns and data, none of which changes along a direction with a flat prior.
+fn statistics(model: &Model, state: &State) -> Vec<((&'static str, Option<usize>), f64)> {
+    let bounded = |value: f64| 1.0 - 1.0 / (1.0 + value);
+    let (theta, increments, noise) =
+        (&state.variances.theta, &state.signal.increments, state.variances.noise_variance);
+    let misfits: Vec<f64> = weighted_residuals(model, state).iter().map(|r| r / noise.sqrt()).collect();
+    let large: Vec<f64> = theta.iter().map(|&theta| bounded(theta)).collect();
+    let each = |values: &[f64], of: &dyn Fn(usize) -> f64| (0..values.len()).map(of).collect::<Vec<_>>();
+    let pairs =
+        |values: &[f64], lag: usize| values.iter().zip(values.iter().skip(lag)).map(|(a, b)| a * b).collect();
+    // The weight of a gap multiplies 0, and so has no law to keep.
+    let latent = state.variances.outlier_weights.iter().zip(&model.noise.weights);
+    let families: [(&str, Vec<f64>); 12] = [
+        ("θ₀", vec![state.theta_scale.ln()]),
+        ("σ²", vec![noise.ln()]),
+        ("θ", large.clone()),
+        ("θ / θ₀", each(theta, &|j| bounded(theta[j] / state.theta_scale))),
+        ("tiny θ", each(theta, &|j| bounded(theta[j] * 1e6))),
+        ("adjacent θ", pairs(&large, 1)),
+        ("θ two apart", pairs(&large, 2)),
+        ("z²", each(theta, &|j| bounded(increments[j].powi(2)))),
+        ("z² / θ", each(theta, &|j| bounded(increments[j].powi(2) / theta[j]))),
+        ("misfit", each(&misfits, &|i| bounded(misfits[i].powi(2)))),
+        ("adjacent misfits", pairs(&misfits, 1)),
+        (
+            "outlier weight",
+            latent.filter(|(_, known)| **known > 0.0).map(|(&weight, _)| bounded(weight)).collect(),
+        ),
+    ];
+    let mut statistics = Vec::new();
+    for (name, values) in families.into_iter().filter(|family| !family.1.is_empty()) {
+        statistics.push(((name, None), values.iter().sum()));
+        // Mistakes gather at the ends, where proposals fall off the grid.
+        let last = values.len() - 1;
+        statistics.extend([0, 1.min(last), last / 2, last].map(|j| ((name, Some(j)), values[j])));
+    }
+    statistics
+}
