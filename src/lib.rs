@@ -26,7 +26,9 @@ pub mod store;
 
 mod text;
 
+pub use credibility::{calibrate, check};
 pub use error::{Error, Result};
+pub use estimate::map;
 pub use fit::{Fit, load};
 pub use gibbous_samplers as samplers;
 pub use run::{prior, resume, sample};

@@ -1,8 +1,14 @@
 //! The `gibbous` command: arguments in, text out.
 
+mod calibrate;
+
+mod check;
+
 mod completions;
 
 mod export;
+
+mod map;
 
 mod options;
 
@@ -17,10 +23,11 @@ mod sample;
 mod terminal;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
-use crate::run::Distribution;
+use crate::run::{Distribution, Record};
 use crate::{Error, Result};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 bad input or usage; \
@@ -42,6 +49,12 @@ enum Command {
     Prior(sample::Arguments),
     /// Finish a stopped run, or extend one
     Resume(sample::ResumeArguments),
+    /// Find the most probable signal, with the envelope at its variances
+    Map(map::Arguments),
+    /// Test a run: its draws against the closed form, its prior against its data, and its residuals
+    Check(check::Arguments),
+    /// Test whether a problem's envelopes hold what they claim, on truths drawn from its prior
+    Calibrate(calibrate::Arguments),
     /// Make test data from a named or given signal
     Simulate(Box<simulate::Arguments>),
 
@@ -59,11 +72,25 @@ impl Command {
             Self::Sample(arguments) => arguments.run(Distribution::Posterior),
             Self::Prior(arguments) => arguments.run(Distribution::Prior),
             Self::Resume(arguments) => arguments.run(),
+            Self::Map(arguments) => arguments.run(),
+            Self::Check(arguments) => arguments.run(),
+            Self::Calibrate(arguments) => arguments.run(),
             Self::Simulate(arguments) => arguments.run(),
             Self::Summary(arguments) => arguments.run(),
             Self::Export(arguments) => arguments.run(),
             Self::Completions(arguments) => arguments.run(),
         }
+    }
+}
+
+/// For commands that write a report of their own, which would replace a run's.
+fn require_no_run(folder: &Path) -> Result<()> {
+    match Record::read(folder) {
+        Ok(_) => Err(Error::input_at(folder, "this folder holds a run. Name another with -o")),
+        Err(_) if folder.is_file() => {
+            Err(Error::input_at(folder, "this is not a folder. Name another with -o"))
+        }
+        Err(_) => Ok(()),
     }
 }
 

@@ -25,6 +25,11 @@ pub(super) fn print(text: impl Display) -> Result<()> {
         .map_err(|cause| Error::Failed(format!("cannot write to standard output: {cause}")))
 }
 
+/// Prints a verdict for people, or as one JSON object.
+pub(super) fn print_verdict(verdict: &(impl Display + serde::Serialize), json: bool) -> Result<()> {
+    if json { print(format_args!("{:#}\n", serde_json::json!(verdict))) } else { print(verdict) }
+}
+
 /// Writes a line to standard error. If that is closed, there is nobody to tell.
 pub(super) fn warn(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");

@@ -57,3 +57,24 @@ impl fmt::Display for Finding {
         write!(f, "{label:<5} {}", self.sentence)
     }
 }
+
+impl Finding {
+    pub(super) fn note(topic: Topic, sentence: impl Into<String>) -> Self {
+        Self { topic, outcome: Outcome::Note, p_value: None, sentence: sentence.into() }
+    }
+
+    /// `sentence` is told whether the test failed.
+    pub(super) fn test(
+        topic: Topic,
+        p_value: f64,
+        failed: bool,
+        sentence: impl FnOnce(bool) -> String,
+    ) -> Self {
+        let outcome = if failed { Outcome::Failed } else { Outcome::Passed };
+        Self { topic, outcome, p_value: Some(p_value).filter(|p| !p.is_nan()), sentence: sentence(failed) }
+    }
+}
+
+pub(super) fn all_passed(findings: &[Finding]) -> bool {
+    findings.iter().all(|finding| finding.outcome != Outcome::Failed)
+}

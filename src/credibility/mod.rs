@@ -5,9 +5,15 @@ mod check;
 mod envelope;
 mod finding;
 mod jumps;
+mod sensitivity;
+mod tails;
 
-pub use calibration::{Calibration, LevelCoverage, RankBand, Ranks, Rate, TruthCoverage};
-pub use check::{Check, GammaComparison, Influence, PlugIn, Residuals, TruthInside};
+pub use calibration::{
+    Calibration, CalibrationSettings, Calibrator, LevelCoverage, RankBand, Ranks, Rate, Replicate,
+    TruthCoverage, calibrate,
+};
+pub(crate) use check::check_mode;
+pub use check::{Check, GammaComparison, Influence, PlugIn, Residuals, TruthInside, check, quick_check};
 pub(crate) use envelope::EnvelopeBuilder;
 pub use envelope::{Band, Envelope};
 pub use finding::{Finding, Outcome, Topic};

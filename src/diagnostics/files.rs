@@ -32,10 +32,10 @@ impl Summary {
     pub fn write(&self, folder: &Path) -> Result<()> {
         let names = if let Grid::Named { names } = &self.grid { names.as_slice() } else { &[] };
         let mut csv = CsvWriter::create(&folder.join(POINTS))?;
-        let labels = [self.place_names(), if names.is_empty() { &[] } else { &["name"] }].concat();
+        let labels = [self.grid.place_names(), if names.is_empty() { &[] } else { &["name"] }].concat();
         csv.header(self.header(&labels))?;
         for point in 0..self.x.len() {
-            self.write_place(&mut csv, point);
+            self.grid.write_place(&mut csv, point);
             names.get(point).map(|name| csv.text(name));
             csv.numbers(self.row(point)).end_row()?;
         }
@@ -71,12 +71,12 @@ impl Summary {
 
     /// Writes every variable in one table: `variable`, then the columns of `summary.csv`.
     pub fn write_variables(&self, csv: &mut CsvWriter<impl Write>) -> Result<()> {
-        csv.header(self.header(&[&["variable"], self.place_names()].concat()))?;
+        csv.header(self.header(&[&["variable"], self.grid.place_names()].concat()))?;
         for point in 0..self.x.len() {
-            self.write_place(csv.text(&self.variable_name(point)), point);
+            self.grid.write_place(csv.text(&self.variable_name(point)), point);
             csv.numbers(self.row(point)).end_row()?;
         }
-        let nowhere = self.place_names().iter().map(|_| f64::NAN);
+        let nowhere = self.grid.place_names().iter().map(|_| f64::NAN);
         self.figures().try_for_each(|scalar| {
             csv.text(&scalar.name).numbers(nowhere.clone().chain(scalar.row())).end_row()
         })
@@ -84,10 +84,10 @@ impl Summary {
 
     /// Writes the table of `jumps.csv`: for each point, how probably the increment that ends there passes `size`.
     pub fn write_jumps(&self, csv: &mut CsvWriter<impl Write>) -> Result<()> {
-        csv.header([self.place_names(), &["probability", "size"]].concat())?;
+        csv.header([self.grid.place_names(), &["probability", "size"]].concat())?;
         let Some(jumps) = &self.jumps else { return Ok(()) };
         (0..self.x.len()).try_for_each(|point| {
-            self.write_place(csv, point);
+            self.grid.write_place(csv, point);
             csv.numbers([jumps.probabilities[point], jumps.size]).end_row()
         })
     }
@@ -123,13 +123,16 @@ impl Summary {
     fn header(&self, labels: &[&str]) -> Vec<String> {
         labels.iter().map(|label| label.to_string()).chain(self.column_names()).collect()
     }
+}
 
-    fn place_names(&self) -> &'static [&'static str] {
-        if matches!(self.grid, Grid::Image { .. }) { &["row", "column"] } else { &["position"] }
+impl Grid {
+    /// The columns that say where a point lies.
+    pub(crate) fn place_names(&self) -> &'static [&'static str] {
+        if matches!(self, Grid::Image { .. }) { &["row", "column"] } else { &["position"] }
     }
 
-    fn write_place(&self, csv: &mut CsvWriter<impl Write>, point: usize) {
-        match &self.grid {
+    pub(crate) fn write_place(&self, csv: &mut CsvWriter<impl Write>, point: usize) {
+        match self {
             Grid::Line { positions } => csv.number(positions[point]),
             Grid::Image { columns, .. } => csv.numbers([point / columns, point % columns].map(|i| i as f64)),
             Grid::Named { .. } => csv.number((point + 1) as f64),

@@ -1,5 +1,120 @@
 //! Point estimates: the MAP in closed form, by alternation, by least squares and by the lasso.
 
+mod acceleration;
+mod descent;
+mod l1;
+mod mode;
+mod objective;
+mod output;
+mod penalty;
 mod result;
+mod trace;
+mod typical;
 
+use gibbous_samplers::gaussian::engine;
+use gibbous_samplers::model::{Model, Prior};
+
+pub(crate) use mode::{Mode, require_mode};
 pub use result::{Coefficient, Estimate, Iterate, Method};
+pub(crate) use typical::Typical;
+
+use crate::credibility::check_mode;
+use crate::problem::Problem;
+use crate::run::{Control, Observer, Settings, Stage, supervise};
+use crate::text::significant;
+use crate::{Error, Result};
+
+/// The most probable x, with the envelope that the variances found with it imply.
+///
+/// A scale that the problem leaves to be learned is first held at its posterior median, from a short chain with
+/// a fixed seed; [`Estimate::notes`] says so. Fails where the prior has no mode, or a shared θ collapses.
+pub fn map(problem: &Problem, observer: &dyn Observer) -> Result<Estimate> {
+    supervise(&Settings::default(), observer, |control| estimate(problem, control))
+}
+
+fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
+    let (model, layout) = (&problem.model, &problem.layout);
+    model.validate()?;
+    require_mode(model)?;
+    let mut gaussian = engine(model, None)?;
+    control.begin(Stage::Mode, 0, 0);
+    let typical = || Typical::from_short_chain(problem, control);
+    let mode = Mode::find(model, &mut *gaussian, typical, &|| control.go_on())?;
+    gaussian.condition(&mode.variances)?;
+    let marginals = gaussian.marginals()?;
+    if !mode.signal.x.iter().chain(&marginals.x).all(|value| value.is_finite()) {
+        return Err(Error::Failed(
+            "numerical failure: the estimate is not finite. The prior or the noise level may be too extreme for \
+             double precision"
+                .into(),
+        ));
+    }
+
+    let user_theta =
+        |theta: &[f64]| layout.increments.iter().map(|j| j.map_or(f64::NAN, |j| theta[j])).collect();
+    let iterates = mode.trace.iterates.iter().map(|Iterate { iteration, x, theta }| Iterate {
+        iteration: *iteration,
+        x: layout.user_x(x).collect(),
+        theta: user_theta(theta),
+    });
+    let background = (layout.background.iter().zip(&mode.signal.background).zip(&marginals.background))
+        .map(|((name, &map), variance)| Coefficient { name: name.clone(), map, sd: variance.sqrt() });
+    let mut fitted = vec![0.0; model.data.len()];
+    model.predict(&mode.signal, &mut fitted);
+    layout.restore_data(&mut fitted);
+    let sd_relative_error = 0.5 * marginals.relative_error;
+    Ok(Estimate {
+        method: mode.method,
+        map: layout.user_x(&mode.signal.x).collect(),
+        sd: layout.visible.iter().map(|&j| marginals.x[j].sqrt()).collect(),
+        sd_relative_error,
+        theta: user_theta(&mode.variances.theta),
+        noise_variance: mode.variances.noise_variance,
+        theta_scale: mode.held_theta.filter(|_| matches!(model.prior, Prior::Local(_))),
+        background: background.collect(),
+        fitted,
+        iterates: iterates.collect(),
+        converged: mode.converged,
+        check: check_mode(problem, &mut *gaussian, &mode)?,
+        notes: notes(model, &mode, sd_relative_error),
+        objective: mode.trace.objective,
+    })
+}
+
+fn notes(model: &Model, mode: &Mode, sd_relative_error: f64) -> Vec<String> {
+    let local = matches!(model.prior, Prior::Local(_));
+    let mut notes = Vec::new();
+    let held_theta = mode.held_theta.map(|theta| {
+        format!(
+            "{} at {}",
+            if local { "the hyperprior's scale θ₀" } else { "the shared θ" },
+            significant(theta, 3)
+        )
+    });
+    let held_noise = mode
+        .held_noise
+        .then(|| format!("the noise sd at {}", significant(mode.variances.noise_variance.sqrt(), 3)));
+    let held: Vec<String> = held_theta.into_iter().chain(held_noise).collect();
+    if !held.is_empty() {
+        notes.push(format!(
+            "Fixed {}, the posterior median from a short chain: a scale learned jointly with x collapses to 0.",
+            held.join(" and ")
+        ));
+    }
+    if local {
+        let zeros = if mode.method == Method::L1 { ", and treats each zero as certain" } else { "" };
+        notes.push(format!(
+            "The sd takes θ as known{zeros}, so the envelope is too narrow. `sample` gives the honest one."
+        ));
+    }
+    if model.nonnegative {
+        notes.push("The sd ignores the constraint x ≥ 0. `sample` gives intervals that respect it.".into());
+    }
+    if sd_relative_error > 0.0 {
+        notes.push(format!(
+            "Each sd is an estimate, with a standard error of {:.1}%.",
+            100.0 * sd_relative_error
+        ));
+    }
+    notes
+}

@@ -78,6 +78,11 @@ impl Problem {
         build::build(self.request.clone(), arrays, &read::Source::default(), shared)
     }
 
+    /// Whether each datum came with a standard error, on which σ is then a factor.
+    pub fn has_stated_errors(&self) -> bool {
+        self.arrays.errors.is_some()
+    }
+
     /// The data as the user gave them, in the order of [`Layout::data`], with NaN at each gap.
     pub fn data(&self) -> Vec<f64> {
         let mut data = self.model.data.clone();

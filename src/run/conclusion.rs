@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use crate::credibility::{Check, quick_check};
 use crate::diagnostics::{Scalar, Statistics, Summary};
 use crate::fit::resume_command;
 use crate::problem::Grid;
@@ -18,12 +19,15 @@ const MOST_COEFFICIENTS: usize = 20;
 pub struct Conclusion<'a> {
     fit: &'a Fit,
     summary: Option<&'a Summary>,
+    /// Of a posterior that has converged: slow chains would mislead the checks.
+    check: Option<Check>,
 }
 
 impl<'a> Conclusion<'a> {
     pub fn of(fit: &'a Fit) -> Result<Self> {
         let summary = fit.record.finished().then(|| fit.summary()).transpose()?;
-        Ok(Self { fit, summary })
+        let checks = summary.is_some() && !fit.is_prior() && fit.record.verdict.passed();
+        Ok(Self { fit, summary, check: checks.then(|| quick_check(fit)).transpose()? })
     }
 
     fn verdict(&self, summary: &Summary, out: &mut fmt::Formatter) -> fmt::Result {
@@ -52,10 +56,9 @@ impl<'a> Conclusion<'a> {
     fn findings(&self, summary: &Summary, out: &mut fmt::Formatter) -> fmt::Result {
         let problem = &self.fit.problem;
         if let Some(noise) = summary.scalar("noise_sd") {
-            let stated = problem.model.noise.weights.iter().any(|&weight| weight != 0.0 && weight != 1.0);
             let meaning = match problem.spec.noise.law {
                 Some(NoiseLaw::Counts) => "as a factor on counting noise",
-                _ if stated => "as a factor on the stated errors",
+                _ if problem.has_stated_errors() => "as a factor on the stated errors",
                 Some(NoiseLaw::Student) => "Student-t scale",
                 _ => "standard deviation",
             };
@@ -104,6 +107,7 @@ impl Display for Conclusion<'_> {
         if !self.fit.is_prior() {
             self.findings(summary, out)?;
         }
+        self.check.iter().try_for_each(|check| out.write_str(&check.brief()))?;
         self.files(out)
     }
 }

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Observer, Progress, Settings, Stage, thread_pool};
-use crate::Result;
+use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(50);
 
 /// What the working threads know of the observer.
-pub(super) struct Control<'a> {
+pub(crate) struct Control<'a> {
     pub stop: &'a Arc<AtomicBool>,
     progress: &'a Mutex<Progress>,
     notes: Sender<String>,
@@ -20,6 +20,11 @@ pub(super) struct Control<'a> {
 impl Control<'_> {
     pub fn stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
+    }
+
+    /// For work that has nothing to keep: fails once it should stop.
+    pub fn go_on(&self) -> Result<()> {
+        if self.stopped() { Err(Error::Failed("interrupted".into())) } else { Ok(()) }
     }
 
     pub fn begin(&self, stage: Stage, done: usize, total: usize) {
@@ -37,7 +42,7 @@ impl Control<'_> {
 }
 
 /// Does the work on the settings' threads, until it ends or heeds the observer or the time limit.
-pub(super) fn supervise<T: Send>(
+pub(crate) fn supervise<T: Send>(
     settings: &Settings,
     observer: &dyn Observer,
     work: impl FnOnce(&Control) -> Result<T> + Send,

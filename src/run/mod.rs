@@ -12,6 +12,7 @@ mod start;
 mod stopping;
 
 pub use conclusion::Conclusion;
+pub(crate) use control::{Control, supervise};
 pub use observer::{Observer, Progress, Silent, Stage};
 pub use record::{Distribution, FORMAT_VERSION, Record, Seconds, Verdict};
 pub use settings::{Settings, seed_or_random, thread_pool};

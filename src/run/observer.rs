@@ -40,6 +40,8 @@ pub enum Stage {
     /// Counts draws, over all chains.
     Sampling,
     Summary,
+    /// The search for a MAP.
+    Mode,
     /// Counts a calibration's replicates.
     Calibration,
     /// Counts a batch's signals.
@@ -53,6 +55,7 @@ impl fmt::Display for Stage {
             Self::Warmup => "warming up",
             Self::Sampling => "sampling",
             Self::Summary => "summarising",
+            Self::Mode => "finding the mode",
             Self::Calibration => "calibrating",
             Self::Batch => "sampling signals",
         })

@@ -13,7 +13,7 @@ mod statistics;
 #[cfg(test)]
 mod tests;
 
-pub use ranking::{Ranking, quantile};
+pub use ranking::{Ranking, median, quantile};
 pub use statistics::{Analyser, Statistics};
 
 /// The ESS for the mean, from split chains and without ranks.

@@ -112,6 +112,22 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
     if below == above { below } else { (1.0 - rank.fract()) * below + rank.fract() * above }
 }
 
+/// The median of values in any order; NaN if there are none.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let count = values.len();
+    if count == 0 {
+        return f64::NAN;
+    }
+    let (below, &mut middle, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    below
+        .iter()
+        .copied()
+        .reduce(f64::max)
+        .filter(|_| count.is_multiple_of(2))
+        .map_or(middle, |low| low.midpoint(middle))
+}
+
 pub(super) fn all_finite(values: &[f64]) -> bool {
     vectorised(
         #[inline(always)]

@@ -72,6 +72,11 @@ impl Line {
         Self { unknowns, order: 0, free: unknowns, uneven: Vec::new() }
     }
 
+    /// The same differences, with x zero before the grid.
+    pub fn starting_from_zero(&self) -> Self {
+        Self { free: 0, ..self.clone() }
+    }
+
     pub fn unknowns(&self) -> usize {
         self.unknowns
     }

@@ -1,5 +1,145 @@
-//! Simulation-based calibration: draw truths from the prior, and count how often the envelopes hold them.
+//! Simulation-based calibration (Talts et al. 2018): draw truths from the prior and data from them, and see
+//! whether each truth looks like one more draw of its posterior.
 
+mod band;
+mod calibrator;
 mod figures;
+mod replicate;
+#[cfg(test)]
+mod tests;
+mod truth;
+mod verdict;
 
+use std::fmt;
+use std::path::Path;
+
+use gibbous_samplers::Engine;
+use rayon::prelude::*;
+
+pub use calibrator::Calibrator;
 pub use figures::{Calibration, LevelCoverage, RankBand, Ranks, Rate, TruthCoverage};
+pub use replicate::Replicate;
+
+use super::{Finding, Topic};
+use crate::data::WholeFile;
+use crate::problem::Problem;
+use crate::run::{Control, Observer, Settings, Stage, supervise};
+use crate::{Error, Result};
+
+const MOST_REPLICATES: usize = 100_000;
+
+/// How to calibrate.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CalibrationSettings {
+    /// Left out, 1,000; or for a problem of over 250 unknowns fewer, down to 100.
+    pub replicates: Option<usize>,
+    /// How to sample each replicate. With `draws` left out, the chains keep 400 between them, and slow ones are
+    /// lengthened and thinned. What concerns storage is ignored.
+    pub sampling: Settings,
+    /// Left out, the engine is chosen from the problem's structure.
+    pub engine: Option<Engine>,
+}
+
+impl CalibrationSettings {
+    /// The number of replicates for this problem.
+    pub fn replicates_for(&self, problem: &Problem) -> Result<usize> {
+        match self.replicates {
+            None => Ok((2500 / problem.model.unknowns()).clamp(1, 10) * 100),
+            Some(replicates @ 1..=MOST_REPLICATES) => Ok(replicates),
+            Some(other) => {
+                Err(Error::Input(format!("--replicates must be from 1 to {MOST_REPLICATES}, not {other}")))
+            }
+        }
+    }
+}
+
+/// Tests whether the problem's envelopes hold what they claim, for signals like those its prior describes.
+///
+/// A right sampler fails with a chance of at most 1%. If it is stopped, the verdict rests on the replicates so far.
+pub fn calibrate(
+    problem: &Problem,
+    settings: &CalibrationSettings,
+    observer: &dyn Observer,
+) -> Result<Calibration> {
+    let wanted = settings.replicates_for(problem)?;
+    supervise(&settings.sampling, observer, |control| {
+        let calibrator = Calibrator::new(problem, settings)?;
+        let replicates = each_replicate(wanted, control, |index| {
+            calibrator.run(index, |model, seed| calibrator.inference.chains(model, seed), &|| control.go_on())
+        });
+        let mut calibration = calibrator.conclude(&replicates)?;
+        if replicates.len() < wanted {
+            let sentence = format!("Stopped after {} of {wanted} replicates.", replicates.len());
+            calibration.findings.push(Finding::note(Topic::Replicates, sentence));
+        } else if let Some(truth) = &problem.truth {
+            let finding = match truth::examine(
+                problem,
+                truth,
+                settings,
+                (calibrator.seed, wanted.div_ceil(10)),
+                control,
+            ) {
+                Ok((coverage, finding)) => {
+                    calibration.truth = Some(coverage);
+                    finding
+                }
+                Err(cause) => {
+                    Finding::note(Topic::Truth, format!("The given truth's coverage is unknown: {cause}."))
+                }
+            };
+            calibration.findings.push(finding);
+        }
+        Ok(calibration)
+    })
+}
+
+/// The outcomes in order, without those that a request to stop cut short.
+fn each_replicate<T: Send>(
+    count: usize,
+    control: &Control,
+    run: impl Fn(u64) -> Result<T> + Sync,
+) -> Vec<Result<T>> {
+    control.begin(Stage::Calibration, 0, count);
+    let attempt = |index: usize| {
+        let outcome = control.go_on().and_then(|()| run(index as u64));
+        let counts = outcome.is_ok() || !control.stopped();
+        control.add(counts.into());
+        counts.then_some(outcome)
+    };
+    (0..count).into_par_iter().with_max_len(1).filter_map(attempt).collect()
+}
+
+impl Calibration {
+    /// Writes `calibration.json` into a folder, which is made if need be.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder).map_err(|cause| Error::failed_at(folder, cause))?;
+        WholeFile::write(
+            &folder.join("calibration.json"),
+            format!("{:#}\n", serde_json::json!(self)).as_bytes(),
+        )
+    }
+}
+
+impl fmt::Display for Calibration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict =
+            if self.passed { "Passed: the envelopes hold" } else { "Failed: the envelopes may not hold" };
+        writeln!(
+            f,
+            "{verdict} what they claim ({} truths drawn from the prior, seed {}).",
+            self.replicates, self.seed
+        )?;
+        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        writeln!(f, "\nlevel      pointwise   simultaneous")?;
+        let cell = |rate: Rate| format!("{:.1} ± {:.1}%", 100.0 * rate.share, 100.0 * rate.standard_error);
+        self.coverage.iter().try_for_each(|row| {
+            writeln!(
+                f,
+                "{:>4.0}% {:>14} {:>14}",
+                100.0 * row.level,
+                cell(row.pointwise),
+                cell(row.simultaneous)
+            )
+        })
+    }
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Outcome;
+use super::options::SamplingOptions;
+use super::problem::ProblemOptions;
+use super::terminal::{self, Terminal};
+use crate::Result;
+use crate::credibility::CalibrationSettings;
+use crate::run::Observer;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Truths to draw from the prior [default: 1000; fewer for a large problem]
+    #[arg(long, value_name = "N")]
+    replicates: Option<usize>,
+    /// Print one JSON object, with `passed` and the figures behind it
+    #[arg(long)]
+    json: bool,
+    /// A folder for calibration.json and report.html [default: write nothing]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    problem: ProblemOptions,
+    #[command(flatten)]
+    sampling: SamplingOptions,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Outcome> {
+        let settings = CalibrationSettings {
+            replicates: self.replicates,
+            sampling: self.sampling.settings(),
+            engine: None,
+        };
+        let problem = self.problem.load()?;
+        self.output.as_deref().map_or(Ok(()), super::require_no_run)?;
+        let terminal = Terminal::new(self.sampling.process.quiet, || "Stopped.".into())?;
+        problem.notes.iter().for_each(|note| terminal.note(note));
+        let calibration = crate::calibrate(&problem, &settings, &terminal);
+        let signalled = terminal.close();
+        if let (Some(signalled), Err(_)) = (signalled, &calibration) {
+            return Ok(signalled);
+        }
+        let calibration = calibration?;
+        terminal::print_verdict(&calibration, self.json)?;
+        if let Some(folder) = &self.output {
+            calibration.write(folder)?;
+        }
+        Ok(signalled.unwrap_or(Outcome::passed_if(calibration.passed)))
+    }
+}

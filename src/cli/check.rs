@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Outcome, terminal};
+use crate::Result;
+use crate::run::thread_pool;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The run's folder
+    run: PathBuf,
+    /// Print one JSON object, with `passed` and the figures behind it
+    #[arg(long)]
+    json: bool,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Outcome> {
+        let fit = crate::load(&self.run)?;
+        fit.unfinished().into_iter().for_each(terminal::warn);
+        let check = thread_pool(self.threads)?.install(|| crate::check(&fit))?;
+        terminal::print_verdict(&check, self.json)?;
+        Ok(Outcome::passed_if(check.passed))
+    }
+}

@@ -1,0 +1,185 @@
+//! The set-up that replicates share, and the drawing of each one's truth and data.
+
+use std::sync::Arc;
+
+use gibbous_samplers::model::{Increments, Model, NoiseVariance, Prior};
+use gibbous_samplers::{Chain, Options, Sampler, State, Stream, stream};
+use rand::RngExt;
+
+use super::replicate::{DRAWS, RANKS, Replicate, Source, Watch};
+use super::{Calibration, CalibrationSettings, verdict};
+use crate::credibility::{Finding, Topic};
+use crate::problem::Problem;
+use crate::problem::spec::NoiseLaw;
+use crate::run::{Settings, seed_or_random};
+use crate::{Error, Result};
+
+/// Data this many times the least noise leave too few digits for their residuals.
+const WIDEST_RANGE: f64 = 1e7;
+/// Beyond this, squares and their products overflow.
+const LARGEST_DATUM: f64 = 1e60;
+const MOST_REDRAWS: usize = 10_000;
+const MOST_BYTES: f64 = 2e9;
+
+/// Runs a calibration's replicates one at a time, in any order, on any thread or machine.
+///
+/// [`calibrate`](super::calibrate) is this on a thread pool. Each replicate depends on the seed and its index alone.
+pub struct Calibrator {
+    pub(super) seed: u64,
+    pub(super) inference: Inference,
+    prior: Sampler,
+    notes: Vec<Finding>,
+}
+
+/// A sampler to be run on many data sets.
+pub(super) struct Inference {
+    pub model: Arc<Model>,
+    pub watch: Watch,
+    pub settings: Settings,
+    sampler: Sampler,
+}
+
+impl Inference {
+    pub fn new(problem: &Problem, model: Arc<Model>, settings: &CalibrationSettings) -> Result<Self> {
+        let options = Options { plain: settings.sampling.plain, engine: settings.engine };
+        let (watch, settings) = (Watch::new(problem, &model), settings.sampling.clone());
+        let draws = settings.draws.map_or(DRAWS, |draws| draws * settings.chains);
+        if draws < RANKS {
+            return Err(Error::Input(format!(
+                "ranks need at least {RANKS} draws over all chains, not {draws}; raise --draws"
+            )));
+        }
+        if watch.bytes(draws) > MOST_BYTES {
+            let gigabytes = watch.bytes(draws) / 1e9;
+            return Err(Error::Input(format!(
+                "each replicate's {draws} draws would take {gigabytes:.0} GB; lower --draws"
+            )));
+        }
+        Ok(Self { sampler: Sampler::posterior(model.clone(), options)?, model, watch, settings })
+    }
+
+    /// The model with other data. Everything that the first data decided, such as default hyperpriors, stays.
+    pub fn with_data(&self, data: Vec<f64>) -> Arc<Model> {
+        Arc::new(Model { data, ..Model::clone(&self.model) })
+    }
+
+    pub fn chains(&self, model: Arc<Model>, seed: u64) -> Result<Vec<Chain>> {
+        let sampler = self.sampler.with_data(model)?;
+        let warmup = self.settings.warmup.unwrap_or(sampler.default_warmup());
+        (0..self.settings.chains as u64).map(|index| Ok(sampler.chain(seed, index, warmup)?)).collect()
+    }
+}
+
+impl Calibrator {
+    /// Fails where the prior is improper, since truths cannot then be drawn from it.
+    pub fn new(problem: &Problem, settings: &CalibrationSettings) -> Result<Self> {
+        settings.sampling.validate()?;
+        let mut notes = Vec::new();
+        let mut note = |sentence: &str| notes.push(Finding::note(Topic::Replicates, sentence));
+        let mut model = problem.model.clone();
+        if model.nonnegative && model.increments.free() > 0 {
+            model = Arc::new(from_zero(&model)?);
+            note(
+                "Under x ≥ 0 a free level cannot be drawn from its flat prior, so this tests prior.start = \"zero\".",
+            );
+        }
+        if problem.spec.noise.law == Some(NoiseLaw::Counts) {
+            note("The replicates have Gaussian noise, with the variances that the actual counts gave.");
+        }
+        let prior = Sampler::prior(model.clone())?;
+        let inference = Inference::new(problem, model, settings)?;
+        if inference.watch.stride > 1 {
+            note(&format!("The envelopes are tested on one point in {}.", inference.watch.stride));
+        }
+        Ok(Self { seed: seed_or_random(settings.sampling.seed), inference, prior, notes })
+    }
+
+    /// Draws a truth and its data, samples their posterior, and compares.
+    pub fn replicate(&self, index: u64) -> Result<Replicate> {
+        self.run(index, |model, seed| self.inference.chains(model, seed), &|| Ok(()))
+    }
+
+    /// The verdict on these replicates, failed ones included. Fails if none succeeded.
+    pub fn conclude(&self, replicates: &[Result<Replicate>]) -> Result<Calibration> {
+        verdict::conclude(self.seed, &self.inference.watch, replicates, self.notes.clone())
+    }
+
+    pub(super) fn run<S: Source>(
+        &self,
+        index: u64,
+        chains: impl FnOnce(Arc<Model>, u64) -> Result<Vec<S>>,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<Replicate> {
+        let Inference { watch, settings, .. } = &self.inference;
+        let mut rng = stream(self.seed, index);
+        for redrawn in 0..MOST_REDRAWS {
+            go_on()?;
+            if let Some((truth, model)) = self.simulate(&mut rng)? {
+                let posterior = watch.sample(&mut chains(model, rng.random())?, settings, go_on)?;
+                return watch.judge(&posterior, &truth, redrawn, &mut rng);
+            }
+        }
+        Err(Error::Failed(
+            "the prior's draws are too large, beside the noise, for double precision; narrow the prior"
+                .into(),
+        ))
+    }
+
+    /// A truth with its model, or `None` if floating point cannot hold its data.
+    ///
+    /// That choice looks at the data alone, so it leaves each posterior, and so the law of the ranks, as it was.
+    fn simulate(&self, rng: &mut Stream) -> Result<Option<(State, Arc<Model>)>> {
+        let model = &self.inference.model;
+        let mut chain = self.prior.chain(rng.random(), 0, self.prior.default_warmup())?;
+        let mut truth = loop {
+            match chain.step() {
+                Ok(Some(state)) => break state.clone(),
+                Ok(None) => {}
+                Err(gibbous_samplers::Error::Numerical(_)) => return Ok(None),
+                Err(other) => return Err(other.into()),
+            }
+        };
+        let mut clean = vec![0.0; model.data.len()];
+        model.predict(&truth.signal, &mut clean);
+        let mut data = clean.clone();
+        model.noise.add_to(&mut data, truth.variances.noise_variance, rng);
+
+        let least_noise = match model.noise.variance {
+            NoiseVariance::Known(variance) => variance.sqrt(),
+            NoiseVariance::InverseGamma { shape, scale } => (scale / shape).sqrt(),
+        };
+        // With no increments the data are all noise, whatever its size.
+        let limit = if model.increments.count() == 0 {
+            LARGEST_DATUM
+        } else {
+            LARGEST_DATUM.min(WIDEST_RANGE * least_noise)
+        };
+        if !data.iter().zip(&model.noise.weights).all(|(datum, weight)| datum.abs() * weight.sqrt() <= limit)
+        {
+            return Ok(None);
+        }
+        let density = model.noise.log_density(truth.variances.noise_variance);
+        truth.log_likelihood =
+            data.iter().zip(clean).enumerate().map(|(i, (datum, clean))| density(i, datum - clean)).sum();
+        Ok(Some((truth, self.inference.with_data(data))))
+    }
+}
+
+/// Pinning a free level loses nothing only while inference shifts with it, and a constraint ends that.
+fn from_zero(model: &Model) -> Result<Model> {
+    let line = match &model.increments {
+        Increments::Line(line) if line.count() > 0 => line,
+        _ => {
+            return Err(Error::Input(
+                "under x ≥ 0 a flat prior is improper, and no truth can be drawn from it; calibrate with \
+                 prior.nonnegative = false, or with a prior of order 0"
+                    .into(),
+            ));
+        }
+    };
+    let prior = match &model.prior {
+        Prior::Fixed(theta) => Prior::Fixed([&vec![theta[0]; line.free()], &theta[..]].concat()),
+        other => other.clone(),
+    };
+    Ok(Model { increments: Increments::Line(line.starting_from_zero()), prior, ..model.clone() })
+}

@@ -1,0 +1,236 @@
+//! One simulated data set: its posterior draws, and how they stand to its truth.
+
+use gibbous_samplers::mixing::Analyser;
+use gibbous_samplers::model::{Model, Prior};
+use gibbous_samplers::{Chain, State, Stream};
+use nalgebra::DMatrix;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use crate::credibility::Envelope;
+use crate::problem::Problem;
+use crate::run::Settings;
+use crate::{Error, Result};
+
+/// The levels at which coverage is counted.
+pub(super) const LEVELS: [f64; 4] = [0.5, 0.8, 0.9, 0.95];
+/// A truth is ranked among one draw fewer than this, evenly spaced.
+pub(super) const RANKS: usize = 40;
+/// Draws over all chains, unless the user says otherwise.
+pub(super) const DRAWS: usize = 400;
+/// With this ESS, the draws that give a rank are as good as independent.
+const ENOUGH_ESS: f64 = 100.0;
+/// How many times a slow chain's length is doubled, unless the user has fixed it.
+const DOUBLINGS: usize = 4;
+/// A longer signal's envelopes are tested on evenly spaced points, to bound the memory for each thread.
+const MOST_POINTS: usize = 20_000;
+/// Points of x, and increments, whose ranks are tested.
+const RANKED_POINTS: usize = 8;
+const RANKED_INCREMENTS: usize = 3;
+
+/// The outcome of one replicate, which is small enough to send between processes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replicate {
+    pub(super) ranks: Vec<u8>,
+    /// For each level, the share of points inside, and whether the band held them all.
+    pub(super) coverage: Vec<(f64, bool)>,
+    /// The least over the ranked quantities.
+    pub(super) ess: f64,
+    /// Prior draws set aside before this one, because floating point could not hold their data.
+    pub(super) redrawn: usize,
+}
+
+impl Replicate {
+    pub(super) fn converged(&self) -> bool {
+        self.ess >= ENOUGH_ESS
+    }
+}
+
+/// A chain. Tests put wrong ones in its place.
+pub(super) trait Source {
+    fn step(&mut self) -> Result<Option<&State>>;
+}
+
+impl Source for Chain {
+    fn step(&mut self) -> Result<Option<&State>> {
+        Ok(Chain::step(self)?)
+    }
+}
+
+/// A function of a draw whose rank is tested. Each shifts with the free directions or ignores them.
+#[derive(Clone, Copy)]
+enum Quantity {
+    /// The one that exposes a sampler that ignores the data.
+    LogLikelihood,
+    NoiseVariance,
+    ThetaScale,
+    MeanLogTheta,
+    TotalVariation,
+    LargestIncrement,
+    Background(usize),
+    X(usize),
+    Increment(usize),
+}
+
+impl Quantity {
+    fn of(self, state: &State) -> f64 {
+        let (theta, increments) = (&state.variances.theta, &state.signal.increments);
+        match self {
+            Self::LogLikelihood => state.log_likelihood,
+            Self::NoiseVariance => state.variances.noise_variance,
+            Self::ThetaScale => state.theta_scale,
+            Self::MeanLogTheta => theta.iter().map(|theta| theta.ln()).sum::<f64>() / theta.len() as f64,
+            Self::TotalVariation => increments.iter().map(|z| z.abs()).sum(),
+            Self::LargestIncrement => increments.iter().fold(0.0, |largest, z| z.abs().max(largest)),
+            Self::Background(k) => state.signal.background[k],
+            Self::X(j) => state.signal.x[j],
+            Self::Increment(j) => increments[j],
+        }
+    }
+}
+
+/// What is recorded of each draw.
+pub(super) struct Watch {
+    quantities: Vec<(Quantity, String)>,
+    /// Every `stride`-th point of the user's grid is watched.
+    pub stride: usize,
+    /// Their places in the model's x.
+    points: Vec<usize>,
+}
+
+/// A row for each draw, chain after chain.
+pub(super) struct Posterior {
+    pub x: DMatrix<f64>,
+    quantities: DMatrix<f64>,
+    ess: f64,
+}
+
+impl Watch {
+    pub fn new(problem: &Problem, model: &Model) -> Self {
+        let layout = &problem.layout;
+        let has_increments = model.increments.count() > 0;
+        let theta = if matches!(model.prior, Prior::Shared(_)) { "theta" } else { "mean log theta" };
+        let scalars = [
+            (true, Quantity::LogLikelihood, "log_likelihood"),
+            (model.noise.variance.is_learned(), Quantity::NoiseVariance, "noise_variance"),
+            (
+                model.prior.hyperprior().is_some_and(|law| law.scale.is_learned()),
+                Quantity::ThetaScale,
+                "theta_scale",
+            ),
+            (model.prior.hyperprior().is_some(), Quantity::MeanLogTheta, theta),
+            (has_increments, Quantity::TotalVariation, "total variation"),
+            (has_increments, Quantity::LargestIncrement, "largest increment"),
+        ];
+        let scalars =
+            scalars.into_iter().filter(|scalar| scalar.0).map(|(_, quantity, name)| (quantity, name.into()));
+        let background =
+            layout.background.iter().enumerate().map(|(k, name)| (Quantity::Background(k), name.clone()));
+        let n = layout.visible.len();
+        let (points, steps) = (RANKED_POINTS.min(n), RANKED_INCREMENTS.min(n));
+        let x = (0..points).map(|k| k * (n - 1) / (points - 1).max(1));
+        let x = x.map(|j| (Quantity::X(layout.visible[j]), format!("x at {}", layout.place(j))));
+        // A model made to start from zero has more increments than the problem's own, at its start.
+        let added = model.increments.count() - problem.model.increments.count();
+        let increments = (0..steps).map(|k| (2 * k + 1) * n / (2 * steps)).filter_map(|j| {
+            Some((
+                Quantity::Increment(layout.increments[j]? + added),
+                format!("increment at {}", layout.place(j)),
+            ))
+        });
+        let stride = n.div_ceil(MOST_POINTS);
+        Self {
+            quantities: scalars.chain(background).chain(x).chain(increments).collect(),
+            stride,
+            points: layout.visible.iter().copied().step_by(stride).collect(),
+        }
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.quantities.iter().map(|(_, name)| name.as_str())
+    }
+
+    /// The bytes that [`Self::sample`] needs for this many draws.
+    pub fn bytes(&self, draws: usize) -> f64 {
+        8.0 * draws as f64 * (self.points.len() + self.quantities.len()) as f64
+    }
+
+    /// Runs the chains. Slow ones go on for twice as long with half their draws kept, a few times over.
+    pub fn sample(
+        &self,
+        chains: &mut [impl Source],
+        settings: &Settings,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<Posterior> {
+        let length = settings.draws.unwrap_or(DRAWS.div_ceil(2 * chains.len()) * 2);
+        let matrix = |columns| DMatrix::zeros(chains.len() * length, columns);
+        let (mut x, mut quantities) = (matrix(self.points.len()), matrix(self.quantities.len()));
+        let (mut analyser, mut ess) = (Analyser::default(), 0.0);
+        for doubling in 0..=if settings.draws.is_none() { DOUBLINGS } else { 0 } {
+            let kept = if doubling == 0 { 0 } else { length / 2 };
+            for matrix in [&mut x, &mut quantities] {
+                for chain in matrix.as_mut_slice().chunks_exact_mut(length) {
+                    (0..kept).for_each(|draw| chain[draw] = chain[2 * draw + 1]);
+                }
+            }
+            for (index, chain) in chains.iter_mut().enumerate() {
+                let (mut row, mut seen) = (index * length + kept, 0_usize);
+                while row < (index + 1) * length {
+                    go_on()?;
+                    let Some(state) = chain.step()? else { continue };
+                    seen += 1;
+                    if seen.is_multiple_of(1 << doubling) {
+                        self.points.iter().enumerate().for_each(|(k, &j)| x[(row, k)] = state.signal.x[j]);
+                        self.values(state).enumerate().for_each(|(k, value)| quantities[(row, k)] = value);
+                        row += 1;
+                    }
+                }
+            }
+            if !x.iter().chain(&quantities).all(|value| value.is_finite()) {
+                return Err(Error::Failed("numerical failure: a draw is not finite".into()));
+            }
+            let columns = quantities.as_slice().chunks_exact(quantities.nrows());
+            ess = columns
+                .map(|values| analyser.ess_bulk(values, chains.len()).unwrap_or(0.0))
+                .fold(f64::INFINITY, f64::min);
+            if ess >= ENOUGH_ESS {
+                break;
+            }
+        }
+        Ok(Posterior { x, quantities, ess })
+    }
+
+    fn values(&self, state: &State) -> impl Iterator<Item = f64> {
+        self.quantities.iter().map(|(quantity, _)| quantity.of(state))
+    }
+
+    /// `rng` breaks ties.
+    pub fn judge(
+        &self,
+        posterior: &Posterior,
+        truth: &State,
+        redrawn: usize,
+        rng: &mut Stream,
+    ) -> Result<Replicate> {
+        let draws = posterior.quantities.nrows();
+        let rank = |(k, truth): (usize, f64)| {
+            let spaced = (1..RANKS).map(|i| posterior.quantities[(i * draws / (RANKS - 1) - 1, k)]);
+            let (below, ties) = spaced.fold((0, 0), |(below, ties), value| {
+                (below + u8::from(value < truth), ties + u8::from(value == truth))
+            });
+            below + rng.random_range(0..=ties)
+        };
+        let curve: Vec<f64> = self.points.iter().map(|&j| truth.signal.x[j]).collect();
+        let coverage = |envelope: Envelope| {
+            let inside =
+                curve.iter().enumerate().filter(|&(k, &x)| envelope.pointwise.holds_at(k, x)).count();
+            (inside as f64 / curve.len() as f64, envelope.simultaneous.holds(&curve))
+        };
+        Ok(Replicate {
+            ranks: self.values(truth).enumerate().map(rank).collect(),
+            coverage: Envelope::at_levels(&posterior.x, &LEVELS)?.into_iter().map(coverage).collect(),
+            ess: posterior.ess,
+            redrawn,
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Calibration must fail samplers that are wrong.
+
+use std::sync::Arc;
+
+use gibbous_samplers::gaussian::{Gaussian, engine};
+use gibbous_samplers::model::Model;
+use gibbous_samplers::simd::dot;
+use gibbous_samplers::{Sampler, Signal, State, Stream, Variances, stream};
+use rand_distr::{Distribution, Gamma};
+
+use super::replicate::Source;
+use super::*;
+use crate::problem::{Arrays, Spec};
+
+const SHAPE: f64 = 3.0;
+const SCALE: f64 = 0.1;
+
+/// The textbook sampler for a shared θ, and two ways to get it wrong.
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    /// Adds k to the shape of θ's conditional, where k/2 belongs.
+    WrongConditional,
+    IgnoresData,
+}
+
+struct Textbook {
+    fault: Fault,
+    model: Arc<Model>,
+    gaussian: Box<dyn Gaussian>,
+    prior: gibbous_samplers::Chain,
+    state: State,
+    rng: Stream,
+}
+
+impl Source for Textbook {
+    fn step(&mut self) -> Result<Option<&State>> {
+        let Self { model, state, rng, .. } = self;
+        if self.fault == Fault::IgnoresData {
+            state.clone_from(self.prior.step()?.expect("prior draws need no warm-up"));
+        } else {
+            self.gaussian.condition(&state.variances)?;
+            self.gaussian.draw(&mut state.signal, rng)?;
+            let increments = &state.signal.increments;
+            let shape = SHAPE + increments.len() as f64 * if self.fault == Fault::None { 0.5 } else { 1.0 };
+            let gamma = Gamma::new(shape, 1.0).unwrap().sample(rng);
+            state.variances.theta.fill((SCALE + 0.5 * dot(increments, increments)) / gamma);
+        }
+        let mut residuals = vec![0.0; model.data.len()];
+        model.residuals(&state.signal, &mut residuals);
+        let density = model.noise.log_density(state.variances.noise_variance);
+        state.log_likelihood = residuals.iter().enumerate().map(|(i, &residual)| density(i, residual)).sum();
+        Ok(Some(state))
+    }
+}
+
+fn calibration(fault: Fault, seed: u64, replicates: u64) -> Calibration {
+    let keys = format!(
+        "noise.sd = 0.1\n[prior]\nkind = 'shared'\nstart = 'zero'\nhyperprior = {{ shape = {SHAPE}, scale = {SCALE} }}"
+    );
+    let problem = Problem::new(Spec::parse(&keys, &[]).unwrap(), Arrays::signal(vec![0.0; 6], None)).unwrap();
+    let sampling = Settings { seed: Some(seed), chains: 1, draws: Some(200), ..Settings::default() };
+    let calibrator =
+        Calibrator::new(&problem, &CalibrationSettings { sampling, ..Default::default() }).unwrap();
+    let chains = |model: Arc<Model>, seed| {
+        let variances = Variances::uniform(&model, SCALE / SHAPE, 0.01);
+        let state =
+            State { signal: Signal::zeros(&model), variances, theta_scale: SCALE, log_likelihood: 0.0 };
+        let (gaussian, prior) = (engine(&model, None)?, Sampler::prior(model.clone())?.chain(seed, 1, 0)?);
+        Ok(vec![Textbook { fault, model, gaussian, prior, state, rng: stream(seed, 0) }])
+    };
+    let replicates: Vec<_> = (0..replicates).map(|index| calibrator.run(index, chains, &|| Ok(()))).collect();
+    calibrator.conclude(&replicates).unwrap()
+}
+
+fn failed_ranks(calibration: &Calibration) -> Vec<&str> {
+    calibration.ranks.iter().filter(|ranks| !ranks.passed).map(|ranks| ranks.name.as_str()).collect()
+}
+
+#[test]
+fn a_wrong_conditional_fails() {
+    let calibration = calibration(Fault::WrongConditional, 1, 200);
+    assert!(!calibration.passed && failed_ranks(&calibration).contains(&"theta"), "{calibration}");
+}
+
+#[test]
+fn a_sampler_that_ignores_the_data_fails_by_its_log_likelihood_alone() {
+    let calibration = calibration(Fault::IgnoresData, 1, 200);
+    assert!(!calibration.passed && failed_ranks(&calibration) == ["log_likelihood"], "{calibration}");
+}
+
+#[test]
+fn a_right_sampler_fails_at_no_more_than_the_stated_rate() {
+    let alarms = (0..100).filter(|&seed| !calibration(Fault::None, seed, 40).passed).count();
+    // At a rate of 1%, more than 5 in 100 has a chance of 5 in 10,000.
+    assert!(alarms <= 5, "{alarms} false alarms in 100 calibrations");
+}

@@ -1,0 +1,215 @@
+//! Every test of a run, with those that need the Gaussian engine.
+
+use gibbous_samplers::gaussian::{Gaussian, engine};
+use gibbous_samplers::mixing::median;
+use gibbous_samplers::model::Prior;
+use gibbous_samplers::{Signal, State, Variances};
+use rayon::prelude::*;
+
+use super::gamma::{Conditional, Tally};
+use super::{Check, PlugIn, TWO_SDS, TruthInside, evidence, few, influence, states};
+use crate::credibility::sensitivity::{closed_form, coverage};
+use crate::credibility::{Finding, Outcome, Topic};
+use crate::diagnostics::Summary;
+use crate::estimate::{Mode, Typical, require_mode};
+use crate::problem::Problem;
+use crate::store::Variable;
+use crate::{Fit, Result};
+
+/// Where θ is unknown each draw compared costs a Γ of its own, so their number falls as the problem grows.
+const COMPARED_VALUES: usize = 300_000;
+const LEAST_COMPARED: usize = 8;
+
+/// Tests a posterior's draws against the closed form, its prior against its data, and its residuals.
+///
+/// If the sampler and the model are both right, it fails with a chance of at most 1%.
+pub fn check(fit: &Fit) -> Result<Check> {
+    let (problem, model) = (&fit.problem, &fit.problem.model);
+    let known = closed_form(model);
+    let wanted = if known.is_some() {
+        few(model)
+    } else {
+        (COMPARED_VALUES / model.unknowns()).clamp(LEAST_COMPARED, 2000)
+    };
+    let states = states(fit, wanted)?;
+    let summary = fit.summary()?;
+    let mut gaussian = engine(model, None)?;
+    let mut check = match &known {
+        Some(variances) => with_known_variances(fit, &mut *gaussian, variances, &states)?,
+        None => with_unknown_variances(fit, &mut *gaussian, &states)?,
+    };
+
+    let convergence = summary.convergence();
+    let outcome = if convergence.converged { Outcome::Passed } else { Outcome::Failed };
+    check
+        .findings
+        .insert(0, Finding { outcome, ..Finding::note(Topic::Convergence, convergence.to_string()) });
+    if model.increments.count() > 0 && is_whole(problem, &states[0]) {
+        let some: Vec<&State> = states
+            .iter()
+            .step_by(states.len().div_ceil(if known.is_some() { 1 } else { few(model) }))
+            .collect();
+        let (influence, finding) = influence::examine(problem, &mut *gaussian, &some)?;
+        check.influence = Some(influence);
+        check.findings.push(finding);
+    }
+    if let Some(log_evidence) = check.log_evidence {
+        let sentence = format!(
+            "The log evidence is {log_evidence:.3}. Of two priors that leave the same directions free, the data favour \
+             the one with more."
+        );
+        check.findings.push(Finding::note(Topic::Evidence, sentence));
+    }
+    if let Some(truth) = &problem.truth {
+        compare_truth(problem, summary, truth, known.as_ref(), &mut check)?;
+    }
+    Ok(check.concluded())
+}
+
+fn with_known_variances(
+    fit: &Fit,
+    gaussian: &mut dyn Gaussian,
+    variances: &Variances,
+    states: &[State],
+) -> Result<Check> {
+    let problem = &fit.problem;
+    let mut mean = Signal::zeros(&problem.model);
+    let conditional = conditional(problem, gaussian, variances, &mut mean)?;
+    let mut check =
+        Check::of_states(problem, states, Some(evidence(&problem.model, gaussian, variances, &mean)));
+    let mut tally = Tally::new(conditional.mean.len());
+    for chain in 0..fit.draws.chains() {
+        fit.draws
+            .for_each_in(chain, &[Variable::X], 1, |draw| tally.add(draw.x.iter().copied(), &conditional))?;
+    }
+    let (comparison, finding) = tally.finish(&problem.layout, true);
+    check.gamma = Some(comparison);
+    check.findings.insert(0, finding);
+    Ok(check)
+}
+
+fn with_unknown_variances(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[State]) -> Result<Check> {
+    let (problem, model) = (&fit.problem, &fit.problem.model);
+    let some: Vec<State> = states.iter().step_by((states.len() / (4 * few(model))).max(1)).cloned().collect();
+    let mut check = Check::of_states(problem, &some, None);
+    if model.nonnegative || !is_whole(problem, &states[0]) {
+        let why = if model.nonnegative {
+            "under x ≥ 0 the posterior has no closed form"
+        } else {
+            "the run did not keep θ"
+        };
+        let sentence =
+            format!("The draws were not compared with Γ, because {why}. `calibrate` tests the sampler.");
+        check.findings.insert(0, Finding::note(Topic::Gamma, sentence));
+        return Ok(check);
+    }
+
+    let share = states.len().div_ceil(rayon::current_num_threads());
+    let shared: &dyn Gaussian = gaussian;
+    let conditionals = states.par_chunks(share).map(|states| {
+        let mut gaussian = shared.fork();
+        let of =
+            |state: &State| conditional(problem, &mut *gaussian, &state.variances, &mut Signal::zeros(model));
+        states.iter().map(of).collect::<Result<Vec<_>>>()
+    });
+    let mut tally = Tally::new(problem.layout.visible.len());
+    for (state, conditional) in states.iter().zip(conditionals.collect::<Result<Vec<_>>>()?.iter().flatten())
+    {
+        tally.add(problem.layout.user_x(&state.signal.x), conditional);
+    }
+    let (comparison, finding) = tally.finish(&problem.layout, false);
+    check.gamma = Some(comparison);
+    check.findings.insert(0, finding);
+
+    if !matches!(model.prior, Prior::Fixed(_)) {
+        let (plug_in, sentence) = match plug_in(fit, gaussian, states) {
+            Ok((plug_in, sentence)) => (Some(plug_in), sentence),
+            Err(_) if require_mode(model).is_err() => {
+                (None, "This prior has no MAP θ, and so no envelope at it.".into())
+            }
+            Err(cause) => (None, format!("There is no envelope at the MAP θ to compare with: {cause}.")),
+        };
+        check.plug_in = plug_in;
+        check.findings.insert(1, Finding::note(Topic::PlugIn, sentence));
+    }
+    Ok(check)
+}
+
+/// Whether the run kept all the variances.
+fn is_whole(problem: &Problem, state: &State) -> bool {
+    let (model, variances) = (&problem.model, &state.variances);
+    variances.theta.len() == model.increments.count()
+        && variances.outlier_weights.is_empty() == model.noise.degrees_of_freedom.is_none()
+}
+
+fn conditional(
+    problem: &Problem,
+    gaussian: &mut dyn Gaussian,
+    variances: &Variances,
+    mean: &mut Signal,
+) -> Result<Conditional> {
+    gaussian.condition(variances)?;
+    gaussian.mean(mean)?;
+    let marginals = gaussian.marginals()?;
+    Ok(Conditional {
+        mean: problem.layout.user_x(&mean.x).collect(),
+        variance: problem.layout.visible.iter().map(|&j| marginals.x[j]).collect(),
+        relative_error: marginals.relative_error,
+    })
+}
+
+fn plug_in(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[State]) -> Result<(PlugIn, String)> {
+    let (model, layout) = (&fit.problem.model, &fit.problem.layout);
+    let scales: Vec<Typical> = states.iter().map(|state| Typical::of_draw(model, state)).collect();
+    let mut mode = Mode::find(model, gaussian, || Ok(Typical::median(&scales)), &|| Ok(()))?;
+    let Conditional { mean: map, variance, .. } =
+        conditional(&fit.problem, gaussian, &mode.variances, &mut mode.signal)?;
+    let sd: Vec<f64> = variance.into_iter().map(f64::sqrt).collect();
+    let inside = |state: &State| {
+        layout
+            .user_x(&state.signal.x)
+            .zip(map.iter().zip(&sd))
+            .filter(|(x, (map, sd))| (x - *map).abs() <= 2.0 * *sd)
+            .count()
+    };
+    let inside = states.iter().map(inside).sum::<usize>() as f64 / (states.len() * map.len()) as f64;
+    let ratios: Vec<f64> =
+        fit.summary()?.x.iter().zip(&sd).map(|(posterior, sd)| posterior.sd / sd).collect();
+    let (worst, &largest_ratio) =
+        ratios.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).expect("there are points");
+    let median_ratio = median(ratios.iter().copied());
+    let verdict = if inside < TWO_SDS - 0.02 { "is too narrow" } else { "is about as wide as it should be" };
+    let sentence = format!(
+        "The envelope at the MAP θ {verdict}: it holds {:.0}% of the posterior, and claims 95%. The posterior's sd is \
+         {median_ratio:.2} times its own at a typical point, and {largest_ratio:.1} times at {}.",
+        100.0 * inside,
+        layout.place(worst)
+    );
+    Ok((PlugIn { map, sd, median_ratio, largest_ratio, inside }, sentence))
+}
+
+fn compare_truth(
+    problem: &Problem,
+    summary: &Summary,
+    truth: &[f64],
+    known: Option<&Variances>,
+    check: &mut Check,
+) -> Result<()> {
+    let exact = check.gamma.as_ref().filter(|_| known.is_some());
+    let holds = |&(j, &value): &(usize, &f64)| match exact {
+        Some(gamma) => (value - gamma.mean[j]).abs() <= 2.0 * gamma.sd[j],
+        None => summary.envelope.pointwise.holds_at(j, value),
+    };
+    let (points, inside) = (truth.len(), truth.iter().enumerate().filter(holds).count());
+    let inside_band = summary.envelope.simultaneous.holds(truth);
+    let coverage = known.map_or(Ok(None), |variances| coverage(problem, variances, truth))?;
+    let mean_coverage = coverage.as_ref().map(|coverage| coverage.iter().sum::<f64>() / points as f64);
+    let sentence = format!(
+        "The pointwise envelope holds the truth at {inside} of {points} points{}. The simultaneous band {}.",
+        mean_coverage.map_or(String::new(), |mean| format!(" ({:.1}% over repeated noise)", 100.0 * mean)),
+        if inside_band { "holds all of it" } else { "misses some of it" }
+    );
+    check.truth = Some(TruthInside { points, inside, inside_band, coverage, mean_coverage });
+    check.findings.push(Finding::note(Topic::Truth, sentence));
+    Ok(())
+}

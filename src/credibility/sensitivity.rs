@@ -1,0 +1,82 @@
+//! What the noise adds to an envelope, and what the prior does.
+//!
+//! `Γ = Γ (AᵀWA/σ²) Γ + Γ (LᵀD⁻¹L) Γ`. The first term is the covariance of the MAP over repeated noise. It is
+//! also `∂Γ/∂log σ²`, so any engine gives its diagonal by differences, with nothing of size n × n.
+
+use std::sync::Arc;
+
+use gibbous_samplers::gaussian::{Gaussian, Marginals, engine};
+use gibbous_samplers::model::{Model, NoiseVariance, Prior};
+use gibbous_samplers::operator::ImageBlur;
+use gibbous_samplers::simd::add_scaled;
+use gibbous_samplers::{Signal, Variances};
+
+use super::tails::normal_above;
+use crate::Result;
+use crate::problem::Problem;
+
+/// The variances, if they are all given and the posterior is Gaussian.
+pub(super) fn closed_form(model: &Model) -> Option<Variances> {
+    let (Prior::Fixed(theta), NoiseVariance::Known(noise_variance)) = (&model.prior, model.noise.variance)
+    else {
+        return None;
+    };
+    let gaussian = !model.nonnegative && model.noise.degrees_of_freedom.is_none();
+    gaussian.then(|| Variances { theta: theta.clone(), noise_variance, outlier_weights: Vec::new() })
+}
+
+/// The Γ diagonal, were the noise variance `exp(log_factor)` times as large.
+pub(super) fn with_more_noise(
+    gaussian: &mut dyn Gaussian,
+    variances: &Variances,
+    log_factor: f64,
+) -> Result<Marginals> {
+    let noise_variance = variances.noise_variance * log_factor.exp();
+    gaussian.condition(&Variances { noise_variance, ..variances.clone() })?;
+    Ok(gaussian.marginals()?)
+}
+
+/// The data that this x would give without noise. Beyond the user's grid, x keeps its value at the edge.
+pub(super) fn clean_data(problem: &Problem, user_x: &[f64]) -> Vec<f64> {
+    let (model, layout) = (&problem.model, &problem.layout);
+    let mut signal = Signal::zeros(model);
+    layout.set_model_x(user_x, &mut signal.x);
+    let columns = model.operator.downcast::<ImageBlur>().map_or(model.unknowns(), |blur| blur.grid().1);
+    let (first, last) = (layout.visible[0], layout.visible[layout.visible.len() - 1]);
+    let mut known = vec![false; signal.x.len()];
+    layout.visible.iter().for_each(|&j| known[j] = true);
+    for j in (0..known.len()).filter(|&j| !known[j]) {
+        let row = (j / columns).clamp(first / columns, last / columns);
+        let nearest = row * columns + (j % columns).clamp(first % columns, last % columns);
+        signal.x[j] = signal.x[if nearest == j { j - 1 } else { nearest }];
+    }
+    let mut data = vec![0.0; model.data.len()];
+    model.predict(&signal, &mut data);
+    data
+}
+
+/// Each point's chance, over repeated noise, that `map ± 2 sd` holds this truth. `None` where Γ is not exact.
+pub(super) fn coverage(problem: &Problem, variances: &Variances, truth: &[f64]) -> Result<Option<Vec<f64>>> {
+    // Balances the stencil's fourth-order error against rounding.
+    const STEP: f64 = 4e-3;
+    let model = Arc::new(Model { data: clean_data(problem, truth), ..Model::clone(&problem.model) });
+    let mut gaussian = engine(&model, None)?;
+    let marginals = with_more_noise(&mut *gaussian, variances, 0.0)?;
+    if marginals.relative_error > 0.0 {
+        return Ok(None);
+    }
+    let mut expected = Signal::zeros(&model);
+    gaussian.mean(&mut expected)?;
+    let mut scatter = vec![0.0; model.unknowns()];
+    for (steps, weight) in [(-2.0, 1.0), (-1.0, -8.0), (1.0, 8.0), (2.0, -1.0)] {
+        let shifted = with_more_noise(&mut *gaussian, variances, steps * STEP)?;
+        add_scaled(&mut scatter, weight / (12.0 * STEP), &shifted.x);
+    }
+    let biases =
+        problem.layout.user_x(&expected.x).zip(truth).map(|(expected, truth)| (expected - truth).abs());
+    let chance = |(bias, &j): (f64, &usize)| {
+        let (reach, scatter) = (2.0 * marginals.x[j].sqrt(), scatter[j].max(f64::MIN_POSITIVE).sqrt());
+        normal_above((bias - reach) / scatter) - normal_above((bias + reach) / scatter)
+    };
+    Ok(Some(biases.zip(&problem.layout.visible).map(chance).collect()))
+}

@@ -1,0 +1,200 @@
+//! Which mode a model has, and the way to it.
+
+use gibbous_samplers::gaussian::{Gaussian, pilot};
+use gibbous_samplers::model::{Hyperprior, Law, Model, NoiseVariance, Prior, Scale};
+use gibbous_samplers::simd::dot;
+use gibbous_samplers::{Signal, Variances};
+
+use super::descent::descend;
+use super::objective::{Objective, Point, Unknown};
+use super::penalty::Penalty;
+use super::trace::Trace;
+use super::typical::Typical;
+use super::{Method, l1};
+use crate::{Error, Result};
+
+/// The iteration has converged when no variance would change by more than this share.
+pub(super) const TOLERANCE: f64 = 1e-7;
+
+/// The signal and the variances at a mode.
+pub(crate) struct Mode {
+    pub method: Method,
+    pub signal: Signal,
+    pub variances: Variances,
+    /// The value held for θ (shared) or θ₀ (local), though the model leaves it unknown.
+    pub held_theta: Option<f64>,
+    /// Whether σ² was held likewise.
+    pub held_noise: bool,
+    pub converged: bool,
+    pub trace: Trace,
+}
+
+/// Refuses a prior whose density is infinite where an increment is 0, or whose update is unknown.
+pub(crate) fn require_mode(model: &Model) -> Result<()> {
+    let Prior::Local(hyperprior) = &model.prior else { return Ok(()) };
+    let cause = match hyperprior.law {
+        Law::Gamma { shape } if shape < 1.5 && shape != 1.0 => format!(
+            "a gamma hyperprior of shape {shape} has no joint MAP: below shape 1.5 the density grows without \
+             limit as an increment and its variance go to 0"
+        ),
+        Law::Horseshoe => {
+            "the horseshoe has no MAP: its density is infinite wherever an increment is 0".into()
+        }
+        Law::Custom(_) => "map has no update for a local prior with a custom law".into(),
+        _ => return Ok(()),
+    };
+    Err(Error::Input(format!(
+        "{cause}. Use `sample`; or for a MAP choose the inverse-gamma law, or gamma with shape 1 (the ℓ¹ \
+         solution) or with shape 1.5 or more"
+    )))
+}
+
+impl Mode {
+    /// `typical` is asked at most once, and only if a scale must be held. `go_on` is asked at each iteration.
+    pub fn find(
+        model: &Model,
+        gaussian: &mut dyn Gaussian,
+        typical: impl FnOnce() -> Result<Typical>,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<Self> {
+        require_mode(model)?;
+        let holds_theta = match &model.prior {
+            Prior::Fixed(_) => false,
+            Prior::Shared(Hyperprior { law: Law::Horseshoe | Law::Custom(_), .. }) => true,
+            Prior::Shared(hyperprior) | Prior::Local(hyperprior) => hyperprior.scale.is_learned(),
+        };
+        if holds_theta {
+            let Typical { theta, noise_variance } = typical()?;
+            return Self::holding(model, gaussian, Some(theta), Some(noise_variance), go_on);
+        }
+        let mode = Self::holding(model, gaussian, None, None, go_on)?;
+        // Where x can fit every datum, σ² may collapse onto the floor that its hyperprior sets.
+        let collapsed =
+            noise_penalty(model).is_some_and(|noise| noise.is_at_floor(mode.signal.squared_residual));
+        if collapsed && mode.method != Method::LeastSquares {
+            return Self::holding(model, gaussian, None, Some(typical()?.noise_variance), go_on);
+        }
+        Ok(mode)
+    }
+
+    fn holding(
+        model: &Model,
+        gaussian: &mut dyn Gaussian,
+        theta: Option<f64>,
+        noise_variance: Option<f64>,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<Self> {
+        let start = match theta.zip(noise_variance) {
+            Some((theta, noise)) if matches!(model.prior, Prior::Shared(_)) => {
+                Variances::uniform(model, theta, noise)
+            }
+            _ => pilot(model, gaussian)?,
+        };
+        let start = Variances { noise_variance: noise_variance.unwrap_or(start.noise_variance), ..start };
+        let mut point = Point::new(start, Signal::zeros(model));
+        let outliers = model.noise.degrees_of_freedom.map(Penalty::student);
+        let noise = noise_penalty(model).filter(|_| noise_variance.is_none());
+        let mut objective =
+            Objective { model, gaussian, unknown: Unknown { outliers, noise, ..Unknown::default() } };
+        let mut trace = Trace::default();
+        let mut visit = |point: &Point| {
+            trace.record(point);
+            go_on()
+        };
+        let scale = |hyperprior: &Hyperprior| match hyperprior.scale {
+            Scale::Known(scale) => scale,
+            Scale::LogUniform { .. } => theta.expect("a learned scale is held"),
+        };
+
+        let (method, converged) = match &model.prior {
+            Prior::Fixed(theta) if theta.is_empty() && outliers.is_none() => {
+                least_squares(&mut objective, &mut point).map(|()| (Method::LeastSquares, true))?
+            }
+            Prior::Shared(hyperprior) if theta.is_none() => {
+                let penalty = Penalty::of_law(&hyperprior.law, scale(hyperprior), model.increments.count());
+                objective.unknown.shared_theta = penalty;
+                (Method::Alternation, shared(&mut objective, &mut point, &mut visit)?)
+            }
+            Prior::Local(hyperprior @ Hyperprior { law: Law::Gamma { shape: ..=1.5 }, .. }) => {
+                (Method::L1, l1::descend(&mut objective, &mut point, scale(hyperprior), &mut visit)?)
+            }
+            Prior::Local(hyperprior) => {
+                let penalty = Penalty::of_law(&hyperprior.law, scale(hyperprior), 1);
+                if penalty.is_some_and(|penalty| !penalty.is_convex()) {
+                    convex_start(&mut objective, &mut point, go_on)?;
+                }
+                objective.unknown.local_theta = penalty;
+                (Method::Alternation, descend(&mut objective, &mut point, TOLERANCE, &mut visit)?)
+            }
+            _ if objective.unknown.is_empty() => {
+                objective.evaluate(&mut point).map(|()| (Method::ClosedForm, true))?
+            }
+            _ => (Method::Alternation, descend(&mut objective, &mut point, TOLERANCE, &mut visit)?),
+        };
+        trace.finish(&point);
+        let held_noise = noise_variance.is_some() && noise_penalty(model).is_some();
+        let Point { signal, variances, .. } = point;
+        Ok(Self { method, signal, variances, held_theta: theta, held_noise, converged, trace })
+    }
+}
+
+fn noise_penalty(model: &Model) -> Option<Penalty> {
+    let NoiseVariance::InverseGamma { shape, scale } = model.noise.variance else { return None };
+    Some(Penalty::inverse_gamma(shape, scale, model.noise.observed()))
+}
+
+/// One solve, and for an unknown σ² the classical `RSS / (m − n)`.
+fn least_squares(objective: &mut Objective, point: &mut Point) -> Result<()> {
+    let learns_noise = objective.unknown.noise.take().is_some();
+    objective.evaluate(point)?;
+    let (data, unknowns) = (objective.model.noise.observed(), objective.model.free());
+    if learns_noise && data <= unknowns {
+        return Err(Error::Input(format!(
+            "{data} data for {unknowns} coefficients leave no residual from which to learn the noise; give noise.sd"
+        )));
+    }
+    if learns_noise {
+        // An exact fit has no residual, and Γ needs a positive σ².
+        let least = point.variances.noise_variance * f64::EPSILON.powi(2);
+        point.variances.noise_variance =
+            (point.signal.squared_residual / (data - unknowns) as f64).max(least);
+    }
+    Ok(())
+}
+
+/// Starts from the θ that best explains the data, and falls to the nearest fixed point if there is one.
+fn shared(
+    objective: &mut Objective,
+    point: &mut Point,
+    visit: &mut dyn FnMut(&Point) -> Result<()>,
+) -> Result<bool> {
+    let (penalty, start) =
+        (objective.unknown.shared_theta.expect("a conjugate law"), point.variances.theta[0]);
+    point.variances.theta.fill(start.min(penalty.log_bound().exp()));
+    let collapse = || {
+        Error::Failed(
+            "the shared θ collapsed: alternating with x drives it to 0 and flattens the signal, so there is no \
+             useful joint MAP. Use `sample`; or leave prior.hyperprior out, and θ is held at its posterior median"
+                .into(),
+        )
+    };
+    let squares = |point: &Point| dot(&point.signal.increments, &point.signal.increments);
+    let converged = descend(objective, point, TOLERANCE, &mut |point| {
+        let collapsing = penalty.is_bottomless() && penalty.mode(squares(point)) <= 1e-12 * start;
+        if collapsing { Err(collapse()) } else { visit(point) }
+    })?;
+    if penalty.is_at_floor(squares(point)) && point.variances.theta[0] < 0.01 * start {
+        return Err(collapse());
+    }
+    Ok(converged)
+}
+
+/// Moves θ most of the way to a sparse solution of a convex problem, which shows where the jumps are.
+fn convex_start(objective: &mut Objective, point: &mut Point, go_on: &dyn Fn() -> Result<()>) -> Result<()> {
+    let unknown = objective.unknown;
+    objective.unknown =
+        Unknown { local_theta: Some(Penalty::gamma(point.variances.theta[0], 0.01)), noise: None, ..unknown };
+    descend(objective, point, 0.01, &mut |_| go_on())?;
+    objective.unknown = unknown;
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! An estimate as files and as text.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use super::{Estimate, Method};
+use crate::data::{CsvWriter, Image, WholeFile, write_image};
+use crate::problem::{Grid, Problem};
+use crate::text::{resolved, significant};
+use crate::{Error, Result};
+
+/// A regression with more coefficients than this has them in `map.csv` alone.
+const MOST_COEFFICIENTS: usize = 40;
+
+impl Estimate {
+    /// Writes `map.csv` and `map.json` into a folder, which is made if need be. An alternation adds
+    /// `iterates.csv`, and an image adds `map.tiff`, `sd.tiff`, `lower.tiff` and `upper.tiff`.
+    pub fn write(&self, problem: &Problem, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder).map_err(|cause| Error::failed_at(folder, cause))?;
+        let grid = &problem.layout.grid;
+        let (lower, upper) = (self.lower(), self.upper());
+        let names = if let Grid::Named { names } = grid { names.as_slice() } else { &[] };
+        let name_column: &[&str] = if names.is_empty() { &[] } else { &["name"] };
+
+        let mut csv = CsvWriter::create(&folder.join("map.csv"))?;
+        csv.header([grid.place_names(), name_column, &["map", "sd", "lower", "upper", "theta"]].concat())?;
+        for j in 0..self.map.len() {
+            grid.write_place(&mut csv, j);
+            names.get(j).map(|name| csv.text(name));
+            csv.numbers([self.map[j], self.sd[j], lower[j], upper[j], self.theta[j]]).end_row()?;
+        }
+        // A regression's intercept belongs with its coefficients. Any other background is in map.json alone.
+        for term in self.background.iter().filter(|_| !names.is_empty()) {
+            let figures = [term.map, term.sd, term.map - 2.0 * term.sd, term.map + 2.0 * term.sd, f64::NAN];
+            csv.number(f64::NAN).text(&term.name).numbers(figures).end_row()?;
+        }
+        csv.finish()?;
+
+        let figures = serde_json::json!({
+            "method": self.method,
+            "converged": self.converged,
+            "noise_sd": self.noise_variance.sqrt(),
+            "noise_variance": self.noise_variance,
+            "theta_scale": self.theta_scale,
+            "sd_relative_error": self.sd_relative_error,
+            "background": self.background,
+            "check": self.check,
+            "notes": self.notes,
+            "objective": self.objective,
+        });
+        WholeFile::write(&folder.join("map.json"), format!("{figures:#}\n").as_bytes())?;
+        self.write_iterates(grid, &folder.join("iterates.csv"))?;
+
+        let &Grid::Image { rows, columns } = grid else { return Ok(()) };
+        let images = [
+            ("map.tiff", self.map.clone()),
+            ("sd.tiff", self.sd.clone()),
+            ("lower.tiff", lower),
+            ("upper.tiff", upper),
+        ];
+        images
+            .into_iter()
+            .try_for_each(|(name, values)| write_image(&folder.join(name), &Image { rows, columns, values }))
+    }
+
+    fn write_iterates(&self, grid: &Grid, path: &Path) -> Result<()> {
+        // The last iterate alone would repeat map.csv. An earlier estimate's must not be taken for this one's.
+        if self.iterates.len() < 2 {
+            return if path.exists() {
+                std::fs::remove_file(path).map_err(|cause| Error::failed_at(path, cause))
+            } else {
+                Ok(())
+            };
+        }
+        let mut csv = CsvWriter::create(path)?;
+        csv.header([&["iteration", "objective"], grid.place_names(), &["x", "theta"]].concat())?;
+        for iterate in &self.iterates {
+            for (j, (&x, &theta)) in iterate.x.iter().zip(&iterate.theta).enumerate() {
+                grid.write_place(
+                    csv.numbers([iterate.iteration as f64, self.objective[iterate.iteration]]),
+                    j,
+                );
+                csv.numbers([x, theta]).end_row()?;
+            }
+        }
+        csv.finish()
+    }
+
+    /// A few lines to act on: how it was found, the noise level, any coefficients, the notes and the checks.
+    pub fn describe(&self, problem: &Problem) -> String {
+        let iterations = self.objective.len();
+        let method = match self.method {
+            Method::LeastSquares => "Least squares",
+            Method::ClosedForm => "MAP in closed form",
+            Method::Alternation => "MAP by alternation",
+            Method::L1 => "The ℓ¹ mode",
+        };
+        let mut text = match (self.converged, iterations) {
+            (_, 0) => format!("{method}.\n"),
+            (true, _) => format!("{method}: converged in {iterations} iterations.\n"),
+            (false, _) => format!(
+                "{method}: NOT converged in {iterations} iterations. Use `sample`, or a stronger prior.\n"
+            ),
+        };
+        let mut line = |line: std::fmt::Arguments| writeln!(text, "{line}").expect("a string takes any text");
+        if problem.model.noise.variance.is_learned() {
+            let meaning = if problem.has_stated_errors() { "factor on the stated errors" } else { "level" };
+            line(format_args!("Noise {meaning}: {}.", significant(self.noise_variance.sqrt(), 4)));
+        }
+        let names = match &problem.layout.grid {
+            Grid::Named { names } if names.len() <= MOST_COEFFICIENTS => names.as_slice(),
+            _ => &[],
+        };
+        let background = self.background.iter().map(|term| (&term.name, (&term.map, &term.sd)));
+        for (name, (&map, &sd)) in background.chain(names.iter().zip(self.map.iter().zip(&self.sd))) {
+            match map {
+                0.0 => line(format_args!("{name}: 0")),
+                _ => line(format_args!("{name}: {} (sd {})", resolved(map, 0.01 * sd), significant(sd, 4))),
+            }
+        }
+        for quantity in &problem.quantities {
+            line(format_args!("{}: {}", quantity.name, significant(quantity.evaluate(&self.map), 5)));
+        }
+        self.notes.iter().for_each(|note| line(format_args!("{note}")));
+        text + &self.check.brief()
+    }
+}
