@@ -8,6 +8,7 @@ mod objective;
 mod output;
 mod penalty;
 mod result;
+mod sections;
 mod trace;
 mod typical;
 
@@ -16,7 +17,7 @@ use gibbous_samplers::model::{Model, Prior};
 
 pub(crate) use mode::{Mode, require_mode};
 pub use result::{Coefficient, Estimate, Iterate, Method};
-pub(crate) use typical::Typical;
+pub(crate) use typical::{Survey, Typical};
 
 use crate::credibility::check_mode;
 use crate::problem::Problem;
@@ -70,7 +71,10 @@ fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
         sd_relative_error,
         theta: user_theta(&mode.variances.theta),
         noise_variance: mode.variances.noise_variance,
-        theta_scale: mode.held_theta.filter(|_| matches!(model.prior, Prior::Local(_))),
+        theta_scale: mode
+            .held_theta
+            .map(|held| held.theta)
+            .filter(|_| matches!(model.prior, Prior::Local(_))),
         background: background.collect(),
         fitted,
         iterates: iterates.collect(),
@@ -84,22 +88,23 @@ fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
 fn notes(model: &Model, mode: &Mode, sd_relative_error: f64) -> Vec<String> {
     let local = matches!(model.prior, Prior::Local(_));
     let mut notes = Vec::new();
-    let held_theta = mode.held_theta.map(|theta| {
-        format!(
-            "{} at {}",
-            if local { "the hyperprior's scale θ₀" } else { "the shared θ" },
-            significant(theta, 3)
-        )
-    });
-    let held_noise = mode
-        .held_noise
-        .then(|| format!("the noise sd at {}", significant(mode.variances.noise_variance.sqrt(), 3)));
-    let held: Vec<String> = held_theta.into_iter().chain(held_noise).collect();
-    if !held.is_empty() {
+    if let Some(Typical { theta, widening, .. }) = mode.held_theta {
+        let name = if local { "hyperprior's scale θ₀" } else { "shared θ" };
+        let (times, why) = match widening > 1.0 {
+            true => (
+                format!("{widening} times "),
+                " At the median itself, the MAP lay further from the posterior mean.",
+            ),
+            false => Default::default(),
+        };
         notes.push(format!(
-            "Fixed {}, the posterior median from a short chain: a scale learned jointly with x collapses to 0.",
-            held.join(" and ")
+            "The {name} is fixed at {}, {times}its posterior median in a short chain: learned jointly with x, it \
+             would collapse to 0.{why}",
+            significant(theta, 3)
         ));
+    }
+    if mode.held_noise {
+        notes.push("The noise level is fixed at its posterior median in a short chain.".into());
     }
     if local {
         let zeros = if mode.method == Method::L1 { ", and treats each zero as certain" } else { "" };

@@ -21,8 +21,8 @@ pub(crate) struct Mode {
     pub method: Method,
     pub signal: Signal,
     pub variances: Variances,
-    /// The value held for θ (shared) or θ₀ (local), though the model leaves it unknown.
-    pub held_theta: Option<f64>,
+    /// What θ (shared) or θ₀ (local) was held at, though the model leaves it unknown.
+    pub held_theta: Option<Typical>,
     /// Whether σ² was held likewise.
     pub held_noise: bool,
     pub converged: bool,
@@ -64,8 +64,9 @@ impl Mode {
             Prior::Shared(hyperprior) | Prior::Local(hyperprior) => hyperprior.scale.is_learned(),
         };
         if holds_theta {
-            let Typical { theta, noise_variance } = typical()?;
-            return Self::holding(model, gaussian, Some(theta), Some(noise_variance), go_on);
+            let held = typical()?;
+            let mode = Self::holding(model, gaussian, Some(held.theta), Some(held.noise_variance), go_on)?;
+            return Ok(Self { held_theta: Some(held), ..mode });
         }
         let mode = Self::holding(model, gaussian, None, None, go_on)?;
         // Where x can fit every datum, σ² may collapse onto the floor that its hyperprior sets.
@@ -134,7 +135,7 @@ impl Mode {
         trace.finish(&point);
         let held_noise = noise_variance.is_some() && noise_penalty(model).is_some();
         let Point { signal, variances, .. } = point;
-        Ok(Self { method, signal, variances, held_theta: theta, held_noise, converged, trace })
+        Ok(Self { method, signal, variances, held_theta: None, held_noise, converged, trace })
     }
 }
 

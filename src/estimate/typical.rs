@@ -1,149 +1,136 @@
-//! Posterior medians of the scales that have no useful joint mode, from a short chain.
+//! Values for the scales that have no useful joint mode, from a few posterior draws.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use gibbous_samplers::gaussian::{Gaussian, engine};
 use gibbous_samplers::mixing::median;
-use gibbous_samplers::model::{Increments, Lattice, Line, Model, Noise, Prior, Start};
-use gibbous_samplers::operator::{Banded, ImageBlur, Operator, Outside};
+use gibbous_samplers::model::{Hyperprior, Law, Model, Prior};
 use gibbous_samplers::{Options, Sampler, State};
-use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use super::Mode;
+use super::sections::sections;
 use crate::Result;
-use crate::problem::{Grid, Problem};
+use crate::problem::Problem;
 use crate::run::Control;
 
-/// A large problem is sampled on this many sections of its data, so that the cost stops growing.
-const SECTIONS: usize = 8;
-const SECTION_LENGTH: usize = 500;
-const SECTION_SIDE: usize = 32;
 /// Draws over all chains.
 const DRAWS: usize = 320;
+/// The mean square distance from the posterior mean, in posterior sds, within which a mode represents it well.
+const NEAR: f64 = 0.1;
+const WIDENINGS: [f64; 5] = [1.0, 4.0, 16.0, 64.0, 256.0];
 
 /// Values at which to hold what cannot be estimated jointly with x.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Typical {
     /// θ itself under a shared prior, and θ₀ under a local one.
     pub theta: f64,
+    /// `theta` over its posterior median.
+    pub widening: f64,
     pub noise_variance: f64,
 }
 
-impl Typical {
-    pub fn of_draw(model: &Model, state: &State) -> Self {
-        let shared = matches!(model.prior, Prior::Shared(_));
-        let theta = if shared { state.variances.theta[0] } else { state.theta_scale };
-        Self { theta, noise_variance: state.variances.noise_variance }
-    }
+/// What some draws show of one model's posterior.
+pub(crate) struct Survey {
+    model: Arc<Model>,
+    theta: f64,
+    noise_variance: f64,
+    mean: Vec<f64>,
+    variance: Vec<f64>,
+}
 
-    pub fn median(draws: &[Self]) -> Self {
-        Self {
-            theta: median(draws.iter().map(|draw| draw.theta)),
-            noise_variance: median(draws.iter().map(|draw| draw.noise_variance)),
-        }
+impl Survey {
+    pub fn of(model: Arc<Model>, draws: &[State]) -> Self {
+        let shared = matches!(model.prior, Prior::Shared(_));
+        let theta =
+            median(draws.iter().map(|draw| if shared { draw.variances.theta[0] } else { draw.theta_scale }));
+        let noise_variance = median(draws.iter().map(|draw| draw.variances.noise_variance));
+        let average = |term: &dyn Fn(usize, f64) -> f64| {
+            let sum = |j| draws.iter().map(|draw| term(j, draw.signal.x[j])).sum::<f64>();
+            (0..model.unknowns()).map(|j| sum(j) / draws.len() as f64).collect::<Vec<_>>()
+        };
+        let mean = average(&|_, x| x);
+        let variance = average(&|j, x| (x - mean[j]).powi(2));
+        Self { model, theta, noise_variance, mean, variance }
     }
 
     /// The seed is fixed, so that the same problem always gives the same estimate.
+    fn sampled(model: Arc<Model>, chains: u64, draws: usize, control: &Control) -> Result<Self> {
+        let sampler = Sampler::posterior(model.clone(), Options::default())?;
+        let run = |index| {
+            let mut chain = sampler.chain(0, index, sampler.default_warmup())?;
+            let mut kept = Vec::new();
+            while kept.len() < draws {
+                control.go_on()?;
+                kept.extend(chain.step()?.cloned());
+            }
+            Ok(kept)
+        };
+        Ok(Self::of(model, &(0..chains).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat()))
+    }
+
+    /// How far the mode at these scales lies from the posterior mean. A draw lies at about 1.
+    fn distance(&self, gaussian: &mut dyn Gaussian, scales: Typical, go_on: GoOn) -> Result<f64> {
+        let x = Mode::find(&self.model, gaussian, || Ok(scales), go_on)?.signal.x;
+        let squares = x
+            .iter()
+            .zip(&self.mean)
+            .zip(&self.variance)
+            .map(|((x, mean), variance)| (x - mean).powi(2) / variance);
+        Ok(squares.sum::<f64>() / x.len() as f64)
+    }
+}
+
+type GoOn<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+impl Typical {
     pub fn from_short_chain(problem: &Problem, control: &Control) -> Result<Self> {
         let sections = sections(problem);
-        if sections.is_empty() {
-            return sample(problem.model.clone(), 2, DRAWS / 2, control);
+        let surveys = match sections.len() {
+            0 => {
+                // The draws are held in memory.
+                let draws = (10_000_000 / problem.model.unknowns()).clamp(20, DRAWS);
+                vec![Survey::sampled(problem.model.clone(), 2, draws / 2, control)?]
+            }
+            count => {
+                let survey = |model| Survey::sampled(Arc::new(model), 1, DRAWS / count, control);
+                sections.into_par_iter().map(survey).collect::<Result<_>>()?
+            }
+        };
+        Self::from_surveys(&surveys, &|| control.go_on())
+    }
+
+    /// The posterior medians, unless IAS there would make a staircase of a smooth signal.
+    ///
+    /// Under an inverse-gamma law the mode is far sparser than the posterior. Then θ₀ is widened until the mode
+    /// lies near the posterior mean.
+    pub fn from_surveys(surveys: &[Survey], go_on: GoOn) -> Result<Self> {
+        let prior = &surveys[0].model.prior;
+        // Over sections, a shared θ averages as a square, and a local prior's √θ₀ as a size.
+        let power = if matches!(prior, Prior::Shared(_)) { 1.0 } else { 0.5 };
+        let mean = surveys.iter().map(|survey| survey.theta.powf(power)).sum::<f64>() / surveys.len() as f64;
+        let noise_variance = median(surveys.iter().map(|survey| survey.noise_variance));
+        let widened =
+            |widening: f64| Self { theta: widening * mean.powf(power.recip()), widening, noise_variance };
+        if !matches!(prior, Prior::Local(Hyperprior { law: Law::InverseGamma { .. }, scale }) if scale.is_learned())
+        {
+            return Ok(widened(1.0));
         }
-        let medians =
-            sections.into_par_iter().map(|model| sample(Arc::new(model), 1, DRAWS / SECTIONS, control));
-        let medians = medians.collect::<Result<Vec<_>>>()?;
-        // A shared θ is a mean square of the increments, and a local prior's √θ₀ more like a mean size.
-        let power = if matches!(problem.model.prior, Prior::Shared(_)) { 1.0 } else { 0.5 };
-        let mean =
-            medians.iter().map(|section| section.theta.powf(power)).sum::<f64>() / medians.len() as f64;
-        Ok(Self { theta: mean.powf(power.recip()), ..Self::median(&medians) })
-    }
-}
-
-fn sample(model: Arc<Model>, chains: u64, draws: usize, control: &Control) -> Result<Typical> {
-    let sampler = Sampler::posterior(model.clone(), Options::default())?;
-    let run = |index| {
-        let mut chain = sampler.chain(0, index, sampler.default_warmup())?;
-        let mut kept = Vec::new();
-        while kept.len() < draws {
-            control.go_on()?;
-            kept.extend(chain.step()?.map(|state| Typical::of_draw(&model, state)));
+        let mut engines =
+            surveys.iter().map(|survey| Ok(engine(&survey.model, None)?)).collect::<Result<Vec<_>>>()?;
+        let mut best = (f64::INFINITY, widened(1.0));
+        for scales in WIDENINGS.map(widened) {
+            let pairs = surveys.par_iter().zip(&mut engines);
+            let distances = pairs.map(|(survey, gaussian)| survey.distance(&mut **gaussian, scales, go_on));
+            let distance = distances.collect::<Result<Vec<_>>>()?.iter().sum::<f64>() / surveys.len() as f64;
+            // A small gain may be Monte Carlo error.
+            if distance < 0.8 * best.0 {
+                best = (distance, scales);
+            }
+            if distance <= NEAR {
+                break;
+            }
         }
-        Ok(kept)
-    };
-    Ok(Typical::median(&(0..chains).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat()))
-}
-
-/// Small problems spread over a large blurred signal or image; none if it is small, or cannot be cut up.
-fn sections(problem: &Problem) -> Vec<Model> {
-    let model = &*problem.model;
-    let cut = |k| match (&problem.layout.data, model.operator.downcast::<Banded>()) {
-        (&Grid::Image { rows, columns }, _) => tile(model, [rows, columns], k),
-        (_, Some(operator)) => stretch(model, operator, k),
-        _ => None,
-    };
-    let mostly_observed = |section: &Model| 2 * section.noise.observed() > section.data.len();
-    if matches!(model.prior, Prior::Fixed(_)) {
-        return Vec::new();
-    }
-    (0..SECTIONS).filter_map(cut).filter(mostly_observed).collect()
-}
-
-/// The `k`-th of evenly spread ranges of this length.
-fn spread(k: usize, length: usize, total: usize) -> Range<usize> {
-    let start = (total - length) * (2 * k + 1) / (2 * SECTIONS);
-    start..start + length
-}
-
-fn stretch(model: &Model, whole: &Banded, k: usize) -> Option<Model> {
-    let Increments::Line(line) = &model.increments else { return None };
-    let length = SECTION_LENGTH.max(5 * whole.width()) * whole.rows().div_ceil(whole.columns());
-    if whole.rows() < 2 * SECTIONS * length {
-        return None;
-    }
-    let rows = spread(k, length, whole.rows());
-    let first = rows.clone().map(|i| whole.row(i).0.start).min()?;
-    let unknowns = rows.clone().map(|i| whole.row(i).0.end).max()? - first;
-    let mut operator = Banded::new(unknowns);
-    for (columns, weights) in rows.clone().map(|i| whole.row(i)) {
-        operator.push_row((columns.start - first) as isize, weights);
-    }
-    let line = Line::new(unknowns, line.order(), Start::Free).ok()?;
-    Some(section(model, rows.collect(), Arc::new(operator), Increments::Line(line)))
-}
-
-fn tile(model: &Model, [rows, columns]: [usize; 2], k: usize) -> Option<Model> {
-    let window = model.operator.downcast::<ImageBlur>()?.window();
-    let side = SECTION_SIDE.max(2 * window.nrows().max(window.ncols()));
-    let (height, width) = (side.min(rows), side.min(columns));
-    if rows * columns < SECTIONS * height * width {
-        return None;
-    }
-    // Stepping by three sections across for each one down scatters the tiles over the image.
-    let (down, across) = (spread(k, height, rows), spread((3 * k + 1) % SECTIONS, width, columns));
-    let psf = DMatrix::from_iterator(window.nrows(), window.ncols(), window.iter().rev().copied());
-    let operator = ImageBlur::new(height, width, &psf, (0, 0), Outside::Unknown).ok()?;
-    let increments = match (&model.increments, operator.grid()) {
-        (Increments::Lattice(_), (rows, columns)) => {
-            Increments::Lattice(Lattice { rows, columns, periodic: false })
-        }
-        (Increments::Line(_), _) => Increments::Line(Line::new(operator.columns(), 0, Start::Free).ok()?),
-    };
-    let pixels = down.flat_map(|i| across.clone().map(move |j| i * columns + j));
-    Some(section(model, pixels.collect(), Arc::new(operator), increments))
-}
-
-fn section(model: &Model, rows: Vec<usize>, operator: Arc<dyn Operator>, increments: Increments) -> Model {
-    let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();
-    // A section's free level takes the place of a background.
-    let terms = if increments.free() > 0 { 0 } else { model.background.ncols() };
-    Model {
-        operator,
-        data: pick(&model.data),
-        noise: Noise { weights: pick(&model.noise.weights), ..model.noise },
-        background: model.background.columns(0, terms).select_rows(&rows),
-        increments,
-        prior: model.prior.clone(),
-        nonnegative: model.nonnegative,
+        Ok(best.1)
     }
 }

@@ -11,7 +11,7 @@ use super::{Check, PlugIn, TWO_SDS, TruthInside, evidence, few, influence, state
 use crate::credibility::sensitivity::{closed_form, coverage};
 use crate::credibility::{Finding, Outcome, Topic};
 use crate::diagnostics::Summary;
-use crate::estimate::{Mode, Typical, require_mode};
+use crate::estimate::{Mode, Survey, Typical, require_mode};
 use crate::problem::Problem;
 use crate::store::Variable;
 use crate::{Fit, Result};
@@ -104,16 +104,22 @@ fn with_unknown_variances(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[Stat
         return Ok(check);
     }
 
-    let share = states.len().div_ceil(rayon::current_num_threads());
+    // An engine with no evidence is an iterative one, whose Γ takes a hundred solves or more.
+    gaussian.condition(&states[0].variances)?;
+    let affordable =
+        if gaussian.evidence().is_some() { states.len() } else { few(model).max(LEAST_COMPARED) };
+    let compared: Vec<&State> = states.iter().step_by((states.len() / affordable).max(1)).collect();
+    let share = compared.len().div_ceil(rayon::current_num_threads());
     let shared: &dyn Gaussian = gaussian;
-    let conditionals = states.par_chunks(share).map(|states| {
+    let conditionals = compared.par_chunks(share).map(|states| {
         let mut gaussian = shared.fork();
         let of =
-            |state: &State| conditional(problem, &mut *gaussian, &state.variances, &mut Signal::zeros(model));
+            |state: &&State| conditional(problem, &mut *gaussian, &state.variances, &mut Signal::zeros(model));
         states.iter().map(of).collect::<Result<Vec<_>>>()
     });
     let mut tally = Tally::new(problem.layout.visible.len());
-    for (state, conditional) in states.iter().zip(conditionals.collect::<Result<Vec<_>>>()?.iter().flatten())
+    for (state, conditional) in
+        compared.iter().zip(conditionals.collect::<Result<Vec<_>>>()?.iter().flatten())
     {
         tally.add(problem.layout.user_x(&state.signal.x), conditional);
     }
@@ -160,8 +166,8 @@ fn conditional(
 
 fn plug_in(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[State]) -> Result<(PlugIn, String)> {
     let (model, layout) = (&fit.problem.model, &fit.problem.layout);
-    let scales: Vec<Typical> = states.iter().map(|state| Typical::of_draw(model, state)).collect();
-    let mut mode = Mode::find(model, gaussian, || Ok(Typical::median(&scales)), &|| Ok(()))?;
+    let typical = || Typical::from_surveys(&[Survey::of(model.clone(), states)], &|| Ok(()));
+    let mut mode = Mode::find(model, gaussian, typical, &|| Ok(()))?;
     let Conditional { mean: map, variance, .. } =
         conditional(&fit.problem, gaussian, &mode.variances, &mut mode.signal)?;
     let sd: Vec<f64> = variance.into_iter().map(f64::sqrt).collect();
