@@ -113,8 +113,9 @@ fn with_unknown_variances(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[Stat
     let shared: &dyn Gaussian = gaussian;
     let conditionals = compared.par_chunks(share).map(|states| {
         let mut gaussian = shared.fork();
-        let of =
-            |state: &&State| conditional(problem, &mut *gaussian, &state.variances, &mut Signal::zeros(model));
+        let of = |state: &&State| {
+            conditional(problem, &mut *gaussian, &state.variances, &mut Signal::zeros(model))
+        };
         states.iter().map(of).collect::<Result<Vec<_>>>()
     });
     let mut tally = Tally::new(problem.layout.visible.len());

@@ -144,7 +144,7 @@ impl ImageBlur {
     }
 
     /// The weights of one datum on the pixels that it sees: the PSF, turned by half a circle.
-    pub(crate) fn window(&self) -> &DMatrix<f64> {
+    pub fn window(&self) -> &DMatrix<f64> {
         &self.window
     }
 }
