@@ -4,9 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::State;
 
-/// More sweeps than this for each draw would only hide a chain that is stuck.
-const MOST_SWEEPS_PER_DRAW: f64 = 16.0;
-
 /// Running sums for one variable, about its first value.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Trace {
@@ -55,6 +52,8 @@ impl Pace {
 
     /// Enough sweeps between draws that storing more would add little.
     pub fn sweeps_per_draw(&self) -> usize {
-        (self.autocorrelation_time() / 2.5).clamp(1.0, MOST_SWEEPS_PER_DRAW) as usize
+        // Small draws cost little to keep, and a few variables give too rough a time to trust far.
+        let most = (self.traces.len() / 250).clamp(3, 16);
+        ((self.autocorrelation_time() / 2.5) as usize).clamp(1, most)
     }
 }

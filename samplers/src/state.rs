@@ -72,3 +72,15 @@ pub struct State {
     /// `log p(b | x, σ²)`, with any outlier weights integrated out.
     pub log_likelihood: f64,
 }
+
+impl State {
+    /// Copies `other` without allocating.
+    pub(crate) fn assign(&mut self, other: &Self) {
+        self.signal.x.clone_from(&other.signal.x);
+        self.signal.increments.clone_from(&other.signal.increments);
+        self.signal.background.clone_from(&other.signal.background);
+        self.signal.squared_residual = other.signal.squared_residual;
+        self.variances.assign(&other.variances);
+        (self.theta_scale, self.log_likelihood) = (other.theta_scale, other.log_likelihood);
+    }
+}

@@ -20,6 +20,7 @@ use crate::moves::lattice::{DrawLatticePrior, DrawWaves};
 use crate::moves::prior::{DrawPrior, DrawPriorNoise};
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
+use crate::moves::screen::Screened;
 use crate::moves::windows::Windows;
 use crate::moves::{AnySweep, Move, Sweep};
 use crate::{Error, Result};
@@ -142,33 +143,33 @@ fn with_conditionals<G: Clone + Send + 'static>(
     sweep(gaussian, moves)
 }
 
-/// Moves of the scales that x would hold back. x holds σ² only where it can follow the noise, as `sharp` says.
-fn rescale<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G, sharp: bool) -> Moves<G> {
-    let theta = match &model.prior {
-        Prior::Fixed(_) => false,
-        Prior::Shared(_) => true,
-        Prior::Local(hyperprior) => hyperprior.scale.is_learned(),
+/// The scales that x would hold back. It holds σ² only where it can follow the noise, as `sharp` says.
+fn held_scales(model: &Model, sharp: bool) -> Vec<Target> {
+    let theta_moves = match &model.prior {
+        Prior::Local(hyperprior) if hyperprior.scale.is_learned() => knob("RESCALES", 1.0) as usize,
+        Prior::Shared(_) => 1,
+        _ => 0,
     };
-    let noise = sharp && model.noise.variance.is_learned();
-    let mut targets: Vec<_> = [(theta, Target::Theta), (noise, Target::NoiseVariance)]
-        .into_iter()
-        .filter_map(|(wanted, target)| wanted.then_some(target))
-        .collect();
-    if theta {
-        for _ in 1..knob("RESCALES", 1.0) as usize {
-            targets.push(Target::Theta);
-        }
-    }
+    let mut targets = vec![Target::Theta; theta_moves];
+    targets.extend((sharp && model.noise.variance.is_learned()).then_some(Target::NoiseVariance));
+    targets
+}
+
+fn rescale<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G, sharp: bool) -> Moves<G> {
+    let targets = held_scales(model, sharp);
     if targets.is_empty() { Vec::new() } else { vec![Box::new(Rescale::new(gaussian, targets))] }
 }
 
 fn dense_moves(model: &Model, dense: &Dense) -> Moves<Dense> {
-    let mut moves = rescale(model, dense, 2 * dense.design.loadings.rank() > model.noise.observed());
-    match model.prior {
-        Prior::Local(_) => moves.push(Box::new(Collapse::default())),
-        _ => moves.push(Box::new(DrawSignal)),
-    }
-    moves
+    let sharp = 2 * dense.design.loadings.rank() > model.noise.observed();
+    let last: Box<dyn Move<Dense>> = match model.prior {
+        Prior::Local(_) if model.noise.degrees_of_freedom.is_none() => {
+            return vec![Box::new(Screened::new(dense, held_scales(model, sharp)))];
+        }
+        Prior::Local(_) => Box::new(Collapse::default()),
+        _ => Box::new(DrawSignal),
+    };
+    rescale(model, dense, sharp).into_iter().chain([last]).collect()
 }
 
 fn banded_moves(model: &Model, banded: &BandedEngine) -> Moves<BandedEngine> {
@@ -195,6 +196,6 @@ fn window_moves(
     // A global draw costs the square of the width, so it waits until it is a small share of the work.
     let period = if moves.is_empty() { 1 + width * width / knob("PERIOD", 2000.0) as usize } else { 1 };
     moves.push(Box::new(Every { period: period.min(16), step: Scan }));
-    moves.push(Box::new(Windows::new(tilings.clone(), model.increments.count())));
+    moves.push(Box::new(Windows::new(tilings.clone())));
     moves
 }

@@ -18,8 +18,9 @@ use crate::{Error, Result, Signal, Stream, Variances};
 /// The weighted operator on the free coefficients f and the increments z, in an orthonormal basis Q:
 ///
 /// `√W [A N, G, A L⁻¹] = Q [R J; 0 B]`, where N spans the null space of L and G is the background.
+#[derive(Clone)]
 pub(crate) struct Design {
-    reduction: Reduction,
+    reduction: Arc<Reduction>,
     /// `[R J]ᵀ`, so that each row is contiguous.
     free_rows: DMatrix<f64>,
     pub loadings: Loadings,
@@ -50,7 +51,7 @@ impl Design {
         let block = |rows: usize| reduction.coefficients.view((free, free), (rows, columns - free));
         let loadings = Loadings::new(block(0), block(rank - free));
         let free_rows = reduction.coefficients.rows(0, free).transpose();
-        Self { reduction, free_rows, loadings, root_weights }
+        Self { reduction: Arc::new(reduction), free_rows, loadings, root_weights }
     }
 
     fn with_outlier_weights(&self, weights: &[f64]) -> Self {
@@ -138,6 +139,16 @@ impl Dense {
             variances: Variances::default(),
             free: vec![0.0; model.free()],
         }
+    }
+
+    /// The engine that takes all but the first `rank` rows of y for noise. It does not bear outlier weights.
+    pub fn truncated(&self, rank: usize) -> Self {
+        let design = Design { loadings: self.design.loadings.head(rank), ..Design::clone(&self.design) };
+        let mut truncated =
+            Self { design: Arc::new(design), variances: Variances::default(), ..self.clone() };
+        let rest = truncated.projection.y.split_off(rank);
+        truncated.projection.outside += dot(&rest, &rest);
+        truncated
     }
 
     /// Draws the signal after collapsed moves have brought `low_rank` to these θ.

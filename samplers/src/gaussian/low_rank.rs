@@ -9,7 +9,7 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatMut, Par};
 use nalgebra::{DMatrix, DMatrixView};
 
-use crate::linalg::{column, view, view_mut};
+use crate::linalg::{Aligned, column, reshape, view, view_mut};
 use crate::simd::{LANES, add_scaled, combine, deflate, dot, project, sum_by, vectorised};
 use crate::variate::{fill_standard_normal, math};
 use crate::{Error, Result, Stream};
@@ -38,6 +38,11 @@ impl Loadings {
         self.matrix.nrows()
     }
 
+    /// The first `rank` rows.
+    pub fn head(&self, rank: usize) -> Self {
+        Self { matrix: self.matrix.rows(0, rank).into_owned(), constraints: self.constraints }
+    }
+
     /// Overwrites `out` with `B z`.
     pub fn apply(&self, increments: &[f64], out: &mut [f64]) {
         combine(self.matrix.as_slice(), self.rank(), increments, out);
@@ -54,7 +59,7 @@ pub(crate) struct LowRank {
     /// The lower Cholesky factor of M, as it was at [`LowRank::factorise`].
     cholesky: DMatrix<f64>,
     /// Any T with `TᵀT = M⁻¹`, followed by the column `T y`. Empty until it is needed.
-    root: Vec<f64>,
+    root: Aligned,
     y: Vec<f64>,
     /// `y − B z` for the latest solution.
     error: Vec<f64>,
@@ -75,11 +80,15 @@ impl LowRank {
     ) -> Result<()> {
         let r = loadings.rank();
         if self.scaled.shape() != loadings.matrix.shape() {
-            (self.scaled, self.cholesky) = (loadings.matrix.clone(), DMatrix::zeros(r, r));
+            reshape(&mut self.scaled, r, theta.len());
+            reshape(&mut self.cholesky, r, r);
             self.error.resize(r, 0.0);
-            self.scratch = [vec![0.0; r], vec![0.0; r], vec![0.0; theta.len()]];
+            self.scratch
+                .iter_mut()
+                .zip([r, r, theta.len()])
+                .for_each(|(scratch, len)| scratch.resize(len, 0.0));
         }
-        self.root.clear();
+        self.root.reset(0);
         y.clone_into(&mut self.y);
         self.noise.clear();
         self.noise.extend((0..r).map(|i| if i < loadings.constraints { 0.0 } else { noise_variance }));
@@ -158,7 +167,7 @@ impl LowRank {
             return;
         }
         let r = self.rank();
-        self.root.resize(r * (r + 1), 0.0);
+        self.root.reset(r * (r + 1));
         let (root, whitened) = self.root.split_at_mut(r * r);
         invert_lower_triangular(
             MatMut::from_column_major_slice_mut(root, r, r),
@@ -187,7 +196,7 @@ impl LowRank {
         let root = (1.0 + change * dot(whitened, whitened)).sqrt();
         let factor = change / (root * (1.0 + root));
         for columns in [&mut self.root[..], others] {
-            deflate(columns, whitened, factor, |_, _, _| {});
+            deflate(columns, whitened, factor);
         }
     }
 

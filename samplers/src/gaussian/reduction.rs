@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use crate::linalg::{column, column_mut, owned, product, view};
-use crate::simd::{add_scaled, deflate, dot};
+use crate::simd::{add_scaled, dot};
 
 /// What is left of a column, relative to its size, when it counts as explained by the others.
 const RANK_TOLERANCE: f64 = 1e-10;
@@ -59,11 +59,12 @@ impl Reduction {
             let norm = dot(&direction, &direction).sqrt();
             direction.iter_mut().for_each(|value| *value /= norm);
             let mut row = vec![0.0; n];
-            let first = rank.min(independent);
-            deflate(&mut matrix.as_mut_slice()[first * m..], &direction, 1.0, |j, coefficient, rest| {
-                row[first + j] = coefficient;
-                remaining[first + j] = dot(rest, rest);
-            });
+            for j in rank.min(independent)..n {
+                let rest = column_mut(&mut matrix, j);
+                row[j] = dot(rest, &direction);
+                add_scaled(rest, -row[j], &direction);
+                remaining[j] = dot(rest, rest);
+            }
             rows.extend(row);
             basis.extend(direction);
         }

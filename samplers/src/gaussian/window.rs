@@ -1,15 +1,16 @@
 //! Cuts a long signal into windows, each a small dense problem once x outside it is held.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 
 use super::banded::operator;
 use super::low_rank::Loadings;
 use super::reduction::{Reduction, Units};
 use crate::model::{Line, Model};
 use crate::operator::Operator;
+use crate::simd::LANES;
 
 /// Tilings are staggered, so that every point lies well inside a window of most of them.
 const TILINGS: usize = 3;
@@ -31,6 +32,8 @@ pub(crate) struct Shape {
     pub reduction: Reduction,
     /// Noiseless rows for the held points, then the reduced data.
     pub loadings: Loadings,
+    /// The first 4, 8, … rows of `loadings`, each copied out when it is first needed.
+    heads: Vec<OnceLock<Loadings>>,
     /// In the first window the free points give way to keep the held ones, by this matrix times the change in z.
     free_points: DMatrix<f64>,
 }
@@ -50,19 +53,23 @@ impl Shape {
             constraints = DMatrix::zeros(0, count);
         }
         let reduction = Reduction::new(data, 0, Units::Common).expect("no column has to be independent");
-        Self {
-            loadings: Loadings::new(constraints.as_view(), reduction.coefficients.as_view()),
-            reduction,
-            free_points,
-        }
+        Self::from_parts(constraints.as_view(), reduction, free_points)
     }
 
-    /// The same window with each datum's row multiplied by its factor.
-    pub fn rescaled(&self, factors: &[f64]) -> Self {
-        let reduction = self.reduction.rescaled(factors);
+    fn from_parts(constraints: DMatrixView<f64>, reduction: Reduction, free_points: DMatrix<f64>) -> Self {
+        let loadings = Loadings::new(constraints, reduction.coefficients.as_view());
+        Self { heads: vec![OnceLock::new(); loadings.rank() / LANES], loadings, reduction, free_points }
+    }
+
+    /// The same window with each datum's precision multiplied by its weight.
+    pub fn with_outlier_weights(&self, weights: &[f64]) -> Self {
+        let factors: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
         let constraints = self.loadings.matrix.rows(0, self.loadings.constraints);
-        let loadings = Loadings::new(constraints.as_view(), reduction.coefficients.as_view());
-        Self { reduction, loadings, free_points: self.free_points.clone() }
+        Self::from_parts(constraints, self.reduction.rescaled(&factors), self.free_points.clone())
+    }
+
+    pub fn head(&self, rank: usize) -> &Loadings {
+        self.heads[rank / LANES - 1].get_or_init(|| self.loadings.head(rank))
     }
 }
 

@@ -16,6 +16,7 @@ use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal,
 use crate::moves::filter::Filter;
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
+use crate::moves::screen::{Screen, Screened};
 use crate::moves::site::Site;
 use crate::moves::windows::Windows;
 use crate::moves::{Context, Move, Sweep};
@@ -126,7 +127,7 @@ impl Move<Dense> for Only {
             workspace: &mut Workspace::default(),
             rng: context.rng,
         };
-        moves.run(0.0, 0.0, context.resolution)?;
+        moves.prepare(context.resolution.knee());
         (0..10).for_each(|_| self.0(&mut moves));
         dense.draw_after_updates(&state.variances.theta, &mut state.signal, context.rng);
         Ok(())
@@ -199,7 +200,7 @@ fn rescale() {
 
 #[test]
 fn swap() {
-    check_only(STUDENT, 5000, |moves| _ = moves.swap());
+    check_only(STUDENT, 5000, |moves| _ = moves.swap(1.5));
 }
 
 #[test]
@@ -226,9 +227,14 @@ fn site_near_an_anchor() {
     });
 }
 
+/// Leaves out so many rows that the surrogate alone would be far off.
 #[test]
-fn split_or_merge() {
-    check_only(STUDENT, 5000, |moves| moves.split_or_merge().unwrap());
+fn screen() {
+    check_dense(model(12, BLUR, 1, Start::Free, local(Law::Gamma { shape: 1.0 }, LEARNED)), 3000, |dense| {
+        let mut screened = Screened::new(dense, vec![Target::Theta, Target::NoiseVariance]);
+        screened.screen = Screen { rank: 4.0 };
+        vec![Box::new(screened)]
+    });
 }
 
 #[test]
@@ -258,8 +264,12 @@ fn windows() {
     for model in
         [first_order, model(26, BLUR, 2, Start::Free, prior()), model(26, BLUR, 0, Start::Zero, prior())]
     {
-        let (tilings, count) = (Arc::new(tilings(&model, line(&model)).unwrap()), model.increments.count());
-        check_banded(model, 1000, || vec![Box::new(Windows::new(tilings.clone(), count))]);
+        let tilings = Arc::new(tilings(&model, line(&model)).unwrap());
+        check_banded(model, 1000, || {
+            let mut windows = Windows::new(tilings.clone());
+            windows.tunings[1].iter_mut().for_each(|tuning| tuning.1 = Screen { rank: 8.0 });
+            vec![Box::new(windows)]
+        });
     }
 }
 

@@ -25,8 +25,8 @@ impl Anchors {
         self.total = self.block_sums.iter().sum();
     }
 
-    pub fn weights(&self) -> &[f64] {
-        &self.weights
+    pub fn total(&self) -> f64 {
+        self.total
     }
 
     pub fn set(&mut self, j: usize, theta: f64) {
@@ -58,13 +58,14 @@ impl Anchors {
     }
 }
 
-/// A distance of at least 1, which is k or more with chance 1/k, so that no width of kernel needs tuning.
-pub(crate) fn distance(rng: &mut Stream) -> usize {
-    (u32::MAX / rng.random::<u32>().max(1)) as usize
+/// A distance of at least 1, about `reach`, with a tail so long that no width of kernel is out of range.
+pub(crate) fn distance(reach: f64, rng: &mut Stream) -> usize {
+    let u: f64 = rng.random();
+    1 + (1.4 * reach * u / (1.0 - u).sqrt()) as usize
 }
 
 /// A site at a symmetric random offset from `j`, unless it falls off the grid: clamping would break the symmetry.
-pub(crate) fn neighbour(j: usize, count: usize, rng: &mut Stream) -> Option<usize> {
-    let distance = distance(rng);
+pub(crate) fn neighbour(j: usize, count: usize, reach: f64, rng: &mut Stream) -> Option<usize> {
+    let distance = distance(reach, rng);
     if rng.random() { j.checked_sub(distance) } else { j.checked_add(distance).filter(|&k| k < count) }
 }

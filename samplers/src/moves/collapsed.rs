@@ -6,6 +6,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::anchors::{Anchors, neighbour};
+use super::mix::{Kind, Mix};
 use super::site::Site;
 use super::{Context, Move, Resolution, Tuning};
 use crate::gaussian::Gaussian;
@@ -22,25 +23,11 @@ const LARGEST_FACTOR: f64 = 1e11;
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
     std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
-static KNOBS: std::sync::LazyLock<[f64; 8]> = std::sync::LazyLock::new(|| {
-    [
-        knob("SWAP", 6.0),
-        knob("NEAR", 2.0),
-        knob("ANY", 0.05),
-        knob("PAIR", 1.0),
-        knob("SPLIT", 1.0),
-        knob("OWN", 0.3),
-        0.0,
-        0.0,
-    ]
-});
-
 /// Collapsed moves over the whole signal, then a fresh draw of it.
 #[derive(Default)]
 pub(crate) struct Collapse {
     workspace: Workspace,
-    /// The mean total weight of the anchors in warm-up, which sets the number of proposals.
-    activity: f64,
+    pub mix: Mix,
 }
 
 impl Move<Dense> for Collapse {
@@ -56,16 +43,13 @@ impl Move<Dense> for Collapse {
             workspace: &mut self.workspace,
             rng: context.rng,
         };
-        moves.run(self.activity, context.effort, context.resolution)?;
-        if context.warmup.is_some() {
-            self.activity += 0.1 * (self.workspace.anchors.weights().iter().sum::<f64>() - self.activity);
-        }
+        moves.run(&mut self.mix, context.warmup.is_some(), context.resolution)?;
         dense.draw_after_updates(&state.variances.theta, &mut state.signal, context.rng);
         Ok(())
     }
 
     fn tuning(&mut self) -> Option<&mut dyn Tuning> {
-        Some(&mut self.activity)
+        Some(&mut self.mix)
     }
 }
 
@@ -87,63 +71,63 @@ pub(crate) struct Collapsed<'a, 'law> {
 }
 
 impl Collapsed<'_, '_> {
-    /// Makes a number of proposals that grows with `activity`, the usual number of visible increments.
-    pub fn run(&mut self, activity: f64, effort: f64, resolution: &mut Resolution) -> Result<()> {
+    /// Must precede any proposal.
+    pub fn prepare(&mut self, knee: f64) {
         self.low_rank.invert();
         self.workspace.whitened.resize(4 * self.low_rank.rank(), 0.0);
-        self.workspace.anchors.reset(self.theta, resolution.knee());
-        let count = self.theta.len();
-        let k = &*KNOBS;
-        for _ in 0..self.rounded(effort * k[2] * count as f64) {
-            let site = self.rng.random_range(0..count);
-            let precision = self.redraw(site, None)?;
-            if self.loadings.constraints == 0 {
-                resolution.observe(precision);
-            }
-        }
-        for _ in 0..self.rounded(effort * (activity + 0.25)) {
-            for _ in 0..self.rounded(k[0]) {
-                self.swap();
-            }
-            for _ in 0..self.rounded(k[1]) {
-                let anchor = self.workspace.anchors.pick(self.rng);
-                if let Some(site) = neighbour(anchor, count, self.rng) {
-                    self.redraw(site, Some(anchor))?;
+        self.workspace.anchors.reset(self.theta, knee);
+    }
+
+    /// Makes the proposals that `mix` asks for and, with `tune`, learns from them.
+    pub fn run(&mut self, mix: &mut Mix, tune: bool, resolution: &mut Resolution) -> Result<()> {
+        self.prepare(resolution.knee());
+        let (sites, reach) = (self.theta.len(), mix.reach());
+        let (proposals, next_kind) = mix.plan(sites, self.rng);
+        for _ in 0..proposals {
+            match next_kind(self.rng) {
+                Kind::Swap if tune => mix.tune_reach(self.swap(reach).is_some()),
+                Kind::Swap => _ = self.swap(reach),
+                Kind::SwapTwo => _ = self.swap_two(),
+                Kind::Near => {
+                    if let Some([anchor, site]) = self.pick_pair(reach) {
+                        self.redraw(site, Some(anchor))?;
+                    }
+                }
+                Kind::Own => {
+                    let anchor = self.workspace.anchors.pick(self.rng);
+                    self.redraw(anchor, Some(anchor))?;
+                }
+                Kind::Anywhere => {
+                    let site = self.rng.random_range(0..sites);
+                    let precision = self.redraw(site, None)?;
+                    // Held points would pass for sharp data.
+                    if self.loadings.constraints == 0 {
+                        resolution.observe(precision);
+                    }
                 }
             }
-            for _ in 0..self.rounded(k[5]) {
-                let anchor = self.workspace.anchors.pick(self.rng);
-                self.redraw(anchor, Some(anchor))?;
-            }
-            for _ in 0..self.rounded(k[3]) {
-                self.swap_two();
-            }
-            for _ in 0..self.rounded(k[4]) {
-                self.split_or_merge()?;
-            }
+        }
+        if tune {
+            mix.tune_activity(self.workspace.anchors.total());
         }
         Ok(())
     }
 
-    fn rounded(&mut self, count: f64) -> usize {
-        (count + self.rng.random::<f64>()) as usize
-    }
-
     /// A visible increment and a neighbour. After they exchange variances the reverse pick is just as likely.
-    fn pick_pair(&mut self) -> Option<[usize; 2]> {
+    fn pick_pair(&mut self, reach: f64) -> Option<[usize; 2]> {
         let anchor = self.workspace.anchors.pick(self.rng);
-        Some([anchor, neighbour(anchor, self.theta.len(), self.rng)?])
+        Some([anchor, neighbour(anchor, self.theta.len(), reach, self.rng)?])
     }
 
     /// Moves a jump, by exchanging two variances. Prior and proposal are symmetric, so the evidence decides.
-    pub fn swap(&mut self) -> Option<()> {
-        let [from, to] = self.pick_pair()?;
+    pub fn swap(&mut self, reach: f64) -> Option<()> {
+        let [from, to] = self.pick_pair(reach)?;
         self.try_permutation([to, from], [self.theta[from], self.theta[to]])
     }
 
     /// Moves two jumps at once, as when both edges of a narrow feature must give way together.
     pub fn swap_two(&mut self) -> Option<()> {
-        let ([a, to_a], [b, to_b]) = (self.pick_pair()?, self.pick_pair()?);
+        let ([a, to_a], [b, to_b]) = (self.pick_pair(1.0)?, self.pick_pair(1.0)?);
         let sites = [to_a, to_b, b, a];
         distinct(sites)?;
         self.try_permutation(sites, [a, b, to_b, to_a].map(|j| self.theta[j]))
@@ -170,39 +154,6 @@ impl Collapsed<'_, '_> {
             self.commit([site], [new]);
         }
         Ok(known.precision)
-    }
-
-    /// Moves a jump one way while redrawing a variance nearby, so that one jump can part into two that flank it.
-    pub fn split_or_merge(&mut self) -> Result<()> {
-        let Some([from, to]) = self.pick_pair() else { return Ok(()) };
-        // The third site lies beyond one of the pair, at random, which the reverse move mirrors.
-        let Some(third) = neighbour(if self.rng.random() { from } else { to }, self.theta.len(), self.rng)
-        else {
-            return Ok(());
-        };
-        let sites = [to, third, from];
-        if distinct(sites).is_none() {
-            return Ok(());
-        }
-        let (mut gram, old, change) =
-            (self.gram(sites), self.theta[third], self.theta[from] - self.theta[to]);
-        if gram.shift(1, -old).is_none() {
-            return Ok(());
-        }
-        let (before, without) = (self.site.proposal(gram.information(1)), gram.log_evidence_ratio());
-        if gram.shift(0, change).and_then(|()| gram.shift(2, -change)).is_none() {
-            return Ok(());
-        }
-        let after = self.site.proposal(gram.information(1));
-        let new = self.site.draw(after, self.rng)?;
-        let ((old_log, old_weight), (new_log, new_weight)) =
-            (self.site.weight(before, old), self.site.weight(after, new));
-        let odds = self.workspace.anchors.odds_after(from, third, new) * new_weight / old_weight;
-        let log_ratio = gram.log_evidence_ratio() - without + new_log - old_log + odds.ln();
-        if log_ratio > -self.rng.sample::<f64, _>(Exp1) && gram.shift(1, new).is_some() {
-            self.commit(sites, [self.theta[from], new, self.theta[to]]);
-        }
-        Ok(())
     }
 
     fn gram<const K: usize>(&mut self, sites: [usize; K]) -> Gram<K> {

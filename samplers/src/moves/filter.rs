@@ -43,7 +43,7 @@ impl<const D: usize> Move<BandedEngine> for Filter<D> {
             let j = point - free;
             // Two variances too small to be seen are not worth exchanging; the test is the same after the swap.
             for distance in
-                [1, 2, 1 + distance(rng)].into_iter().filter(|&distance| distance <= FURTHEST_SWAP)
+                [1, 2, 2 + distance(2.0, rng)].into_iter().filter(|&distance| distance <= FURTHEST_SWAP)
             {
                 if point + distance < n && theta[j].max(theta[j + distance]) > visible {
                     let last = point + distance;

@@ -22,9 +22,9 @@ pub(crate) enum Target {
 pub(crate) struct Rescale<G> {
     targets: Vec<Target>,
     /// Factorises each proposal, and changes places with the chain's engine when one is accepted.
-    trial: G,
+    pub trial: G,
     proposal: Variances,
-    steps: [StepSize; 2],
+    pub steps: [StepSize; 2],
 }
 
 impl<G: Clone> Rescale<G> {
@@ -40,7 +40,9 @@ impl<G: Gaussian> Move<G> for Rescale<G> {
             |gaussian: &mut G| gaussian.evidence().map_or(f64::NAN, |evidence| evidence.log_density);
         gaussian.condition(&context.state.variances)?;
         let mut current = log_evidence(gaussian);
-        for &target in &self.targets {
+        // Either order is as likely, which makes the whole step reversible.
+        let (count, backwards): (_, bool) = (self.targets.len(), context.rng.random());
+        for target in (0..count).map(|i| self.targets[if backwards { count - 1 - i } else { i }]) {
             let step = &mut self.steps[target as usize];
             let shift = step.draw(context.rng);
             self.proposal.assign(&context.state.variances);

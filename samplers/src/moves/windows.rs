@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use super::collapsed::{Collapsed, Workspace};
+use super::mix::Mix;
+use super::screen::Screen;
 use super::site::Site;
 use super::{Context, Move, Tuning};
 use crate::Result;
@@ -14,20 +16,21 @@ use crate::simd::{add_scaled, combine, dot, project};
 /// In each window: integrate its x out, move its θ_j, and draw its x again before the next window looks at it.
 pub(crate) struct Windows {
     tilings: Arc<Vec<Vec<Window>>>,
-    /// Each increment's mean weight as an anchor in warm-up, which sets the number of proposals in its window.
-    activity: Vec<f64>,
+    /// For each window of each tiling.
+    pub tunings: Vec<Vec<(Mix, Screen)>>,
     low_rank: LowRank,
     workspace: Workspace,
     /// `√w (b − A x)`, kept up to date from window to window.
     residuals: Vec<f64>,
-    scratch: [Vec<f64>; 5],
+    scratch: [Vec<f64>; 6],
 }
 
 impl Windows {
-    pub fn new(tilings: Arc<Vec<Vec<Window>>>, increments: usize) -> Self {
+    pub fn new(tilings: Arc<Vec<Vec<Window>>>) -> Self {
+        let untuned = |window: &Window| (Mix::default(), Screen::keeping_all(&window.shape.loadings));
         Self {
+            tunings: tilings.iter().map(|tiling| tiling.iter().map(untuned).collect()).collect(),
             tilings,
-            activity: vec![0.0; increments],
             low_rank: LowRank::default(),
             workspace: Workspace::default(),
             residuals: Vec::new(),
@@ -38,66 +41,71 @@ impl Windows {
 
 impl Move<BandedEngine> for Windows {
     fn step(&mut self, banded: &mut BandedEngine, context: &mut Context) -> Result<()> {
-        let (model, state) = (context.model, &mut *context.state);
+        let (model, state, tune) = (context.model, &mut *context.state, context.warmup.is_some());
         let Some(hyperprior) = model.prior.hyperprior() else { return Ok(()) };
         let (signal, variances) = (&mut state.signal, &mut state.variances);
+        let noise_variance = variances.noise_variance;
         self.residuals.resize(model.data.len(), 0.0);
         model.residuals(signal, &mut self.residuals);
         (0..)
             .zip(&mut self.residuals)
             .for_each(|(i, residual)| *residual *= variances.weight(model, i).sqrt());
-        let mut site = Site::new(&hyperprior.law, state.theta_scale);
-        let [y, before, change, fit, scratch] = &mut self.scratch;
+        let site = &mut Site::new(&hyperprior.law, state.theta_scale);
+        let [y, old_fit, fit, theta, increments, scratch] = &mut self.scratch;
 
-        for window in &self.tilings[context.sweep % self.tilings.len()] {
-            let with_outliers =
-                variances.outlier_weights.get(window.rows.clone()).filter(|weights| !weights.is_empty());
-            let with_outliers = with_outliers
-                .map(|weights| window.shape.rescaled(&weights.iter().map(|w| w.sqrt()).collect::<Vec<_>>()));
+        let turn = context.sweep % self.tilings.len();
+        for (window, (mix, screen)) in self.tilings[turn].iter().zip(&mut self.tunings[turn]) {
+            let with_outliers = (model.noise.degrees_of_freedom)
+                .map(|_| window.shape.with_outlier_weights(&variances.outlier_weights[window.rows.clone()]));
             let shape = with_outliers.as_ref().unwrap_or(&window.shape);
-            let (loadings, basis) = (&shape.loadings, &shape.reduction.basis);
+            let (basis, loadings) = (&shape.reduction.basis, shape.head(screen.rank()));
             let noisy = loadings.constraints..loadings.constraints + basis.ncols();
-            let increments = &mut signal.increments[window.increments.clone()];
-            let (theta, residuals) =
-                (&mut variances.theta[window.increments.clone()], &mut self.residuals[window.rows.clone()]);
+            let residuals = &mut self.residuals[window.rows.clone()];
+            let old_increments = &mut signal.increments[window.increments.clone()];
+            let old_theta = &mut variances.theta[window.increments.clone()];
 
             // The window's data are its present fit plus what that leaves over.
-            for vector in [&mut *y, &mut *before] {
-                vector.clear();
-                vector.resize(loadings.rank(), 0.0);
-            }
-            project(basis.as_slice(), residuals, &mut before[noisy.clone()]);
-            loadings.apply(increments, y);
-            add_scaled(y, 1.0, before);
-            self.low_rank.factorise(loadings, y, theta, variances.noise_variance)?;
+            y.clear();
+            [&mut *y, old_fit, fit].into_iter().for_each(|vector| vector.resize(shape.loadings.rank(), 0.0));
+            project(basis.as_slice(), residuals, &mut y[noisy.clone()]);
+            shape.loadings.apply(old_increments, old_fit);
+            add_scaled(y, 1.0, old_fit);
 
-            let activity = &mut self.activity[window.increments.clone()];
+            old_theta.clone_into(theta);
+            increments.resize(theta.len(), 0.0);
             let (low_rank, workspace) = (&mut self.low_rank, &mut self.workspace);
-            let mut moves =
-                Collapsed { low_rank, loadings, theta, site: &mut site, workspace, rng: context.rng };
-            moves.run(activity.iter().sum(), context.effort, context.resolution)?;
-            if context.warmup.is_some() {
-                activity
-                    .iter_mut()
-                    .zip(self.workspace.anchors.weights())
-                    .for_each(|(mean, now)| *mean += 0.1 * (now - *mean));
+            low_rank.factorise(loadings, &y[..screen.rank()], theta, noise_variance)?;
+            Collapsed { low_rank, loadings, theta, site, workspace, rng: context.rng }.run(
+                mix,
+                tune,
+                context.resolution,
+            )?;
+            low_rank.solve(loadings, theta, increments, Some(context.rng));
+            shape.loadings.apply(increments, fit);
+            let [before, after] = [&*old_fit, fit].map(|fit| screen.excess(y, fit) / noise_variance);
+            if tune {
+                screen.tune(fit, noise_variance);
+            }
+            if !Screen::accepts(before, after, context.rng) {
+                continue;
             }
 
-            change.clear();
-            change.extend(increments.iter().map(|z| -z));
-            self.low_rank.solve(loadings, theta, increments, Some(context.rng));
-            add_scaled(change, 1.0, increments);
-            window.shift(&banded.line, change, &mut signal.x, scratch);
-            add_scaled(before, -1.0, self.low_rank.error());
-            fit.resize(residuals.len(), 0.0);
-            combine(basis.as_slice(), basis.nrows(), &before[noisy], fit);
-            add_scaled(residuals, -1.0, fit);
+            old_theta.copy_from_slice(theta);
+            old_increments
+                .iter_mut()
+                .zip(increments.iter_mut())
+                .for_each(|(old, new)| (*old, *new) = (*new, *new - *old));
+            window.shift(&banded.line, increments, &mut signal.x, scratch);
+            add_scaled(fit, -1.0, old_fit);
+            scratch.resize(residuals.len(), 0.0);
+            combine(basis.as_slice(), basis.nrows(), &fit[noisy], scratch);
+            add_scaled(residuals, -1.0, scratch);
         }
         signal.squared_residual = dot(&self.residuals, &self.residuals);
         Ok(())
     }
 
     fn tuning(&mut self) -> Option<&mut dyn Tuning> {
-        Some(&mut self.activity)
+        Some(&mut self.tunings)
     }
 }
