@@ -1,5 +1,8 @@
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
+
+use super::series::{Kind, Series};
+use super::text::Moment;
 
 pub(super) const SECONDS_PER_DAY: f64 = 86_400.0;
 
@@ -33,13 +36,65 @@ impl Calendar {
         }
     }
 
-    /// The position of an ISO 8601 date or time.
+    /// The position of a date or time, spelled as in a data file. `None` also for one that reads two ways.
     pub fn parse(self, text: &str) -> Option<f64> {
-        let moment = text.parse::<NaiveDateTime>().or_else(|_| text.parse::<NaiveDate>().map(Into::into));
-        Some(moment.ok()?.and_utc().timestamp() as f64 / self.seconds_per_unit())
+        match (Moment::parse(text.trim())?, self) {
+            (Moment::Time(seconds), Self::TimeOfDay) => Some(seconds),
+            (date @ Moment::Date { day_first, month_first }, Self::Days | Self::Seconds) => {
+                (day_first.max(month_first) == date.seconds())
+                    .then(|| date.seconds() / self.seconds_per_unit())
+            }
+            _ => None,
+        }
     }
 
     fn seconds_per_unit(self) -> f64 {
         if self == Self::Days { SECONDS_PER_DAY } else { 1.0 }
+    }
+}
+
+/// The start of a day, in seconds since 1970.
+pub(super) fn midnight(date: NaiveDate) -> f64 {
+    date.and_time(NaiveTime::MIN).and_utc().timestamp() as f64
+}
+
+/// Gives columns of dates and times, which arrive in seconds, their final calendar.
+pub(super) fn settle(columns: &mut [Series]) {
+    for i in 0..columns.len() {
+        let [Series { kind, values: Ok(values), .. }, later @ ..] = &mut columns[i..] else { continue };
+        let at_midnight =
+            |values: &[f64]| values.iter().all(|value| value.is_nan() || value % SECONDS_PER_DAY == 0.0);
+        match (*kind, later) {
+            (Kind::Dates(Calendar::TimeOfDay), _) => count_past_midnight(values),
+            (Kind::Dates(_), _) if !at_midnight(values) => {}
+            // A date and a time side by side are one moment, whichever of the two is chosen.
+            (Kind::Dates(_), [time @ Series { kind: Kind::Dates(Calendar::TimeOfDay), .. }, ..]) => {
+                if let Ok(times) = &time.values {
+                    values.iter_mut().zip(times).for_each(|(date, time)| *date += time);
+                    time.kind = *kind;
+                    time.values = Ok(values.clone());
+                } else {
+                    columns[i].values = time.values.clone();
+                }
+            }
+            (Kind::Dates(_), _) => {
+                *kind = Kind::Dates(Calendar::Days);
+                values.iter_mut().for_each(|value| *value /= SECONDS_PER_DAY);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A clock that steps back by over half a day has passed midnight.
+fn count_past_midnight(times: &mut [f64]) {
+    if times.iter().any(|&time| time >= SECONDS_PER_DAY) {
+        return;
+    }
+    let (mut days, mut previous) = (0.0, f64::NAN);
+    for time in times.iter_mut().filter(|time| !time.is_nan()) {
+        days += f64::from(previous - *time > SECONDS_PER_DAY / 2.0);
+        previous = *time;
+        *time += days * SECONDS_PER_DAY;
     }
 }

@@ -21,6 +21,12 @@ pub enum Decimal {
     Comma,
 }
 
+impl Decimal {
+    pub(super) fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+}
+
 /// Whether 01/02/2024 is in February or in January.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

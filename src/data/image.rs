@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use npyz::WriterBuilder;
-use tiff::encoder::{TiffEncoder, colortype::Gray32Float};
+use tiff::encoder::{TiffEncoder, colortype};
 
 use super::WholeFile;
+use super::series::span;
 use crate::{Error, Result};
 
 /// A grid of numbers, in the file's own units.
@@ -19,7 +20,18 @@ pub struct Image {
     pub values: Vec<f64>,
 }
 
-/// Writes an image that keeps its values: 64-bit floats to `.npy`, 32-bit floats to `.tif` or `.tiff`.
+impl Image {
+    pub(super) fn transposed(&self) -> Self {
+        let values = (0..self.columns).flat_map(|j| self.column(j)).collect();
+        Self { rows: self.columns, columns: self.rows, values }
+    }
+
+    pub(super) fn column(&self, j: usize) -> impl Iterator<Item = f64> {
+        self.values[j..].iter().step_by(self.columns).copied()
+    }
+}
+
+/// Writes an image that keeps its values, as floats, to `.npy`, `.tif` or `.tiff`.
 pub fn write_image(path: &Path, image: &Image) -> Result<()> {
     let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("npy") => npy_bytes(image).map_err(|cause| Error::failed_at(path, cause)),
@@ -38,12 +50,19 @@ fn npy_bytes(image: &Image) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Few image programs open 64-bit TIFF.
+/// Few image programs open 64-bit TIFF, so that is written only where 32 bits would lose the contrast.
 fn tiff_bytes(image: &Image) -> tiff::TiffResult<Vec<u8>> {
-    let values: Vec<_> = image.values.iter().map(|&value| value as f32).collect();
+    let (low, high) = span(&image.values);
+    let tolerance = 1e-5 * if high > low { high - low } else { high.abs() };
     let mut bytes = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes)?;
     let (width, height) = (image.columns.try_into()?, image.rows.try_into()?);
-    TiffEncoder::new(&mut bytes)?.write_image::<Gray32Float>(width, height, &values)?;
+    if image.values.iter().any(|&value| (f64::from(value as f32) - value).abs() > tolerance) {
+        encoder.write_image::<colortype::Gray64Float>(width, height, &image.values)?;
+    } else {
+        let values: Vec<_> = image.values.iter().map(|&value| value as f32).collect();
+        encoder.write_image::<colortype::Gray32Float>(width, height, &values)?;
+    }
     Ok(bytes.into_inner())
 }
 

@@ -7,8 +7,16 @@ mod calendar;
 mod csv_writer;
 mod hints;
 mod image;
+mod limits;
+mod matrix_market;
 mod names;
+mod npy;
+mod parquet;
+mod picture;
+mod series;
+mod source;
 mod table;
+mod text;
 mod whole_file;
 
 use std::path::Path;
@@ -21,10 +29,15 @@ pub use csv_writer::CsvWriter;
 pub use hints::{DateOrder, Decimal, Hints};
 pub use image::{Image, png_bytes, write_image};
 pub use names::{Column, nearest};
-pub use table::{Kind, Table};
+pub use series::Kind;
+pub use table::Table;
 pub use whole_file::WholeFile;
 
-use crate::Result;
+use crate::{Error, Result};
+use source::Source;
+
+/// An array with at most this many columns, and over three times as many rows, is a table and not an image.
+const WIDEST_TABLE: usize = 3;
 
 /// What a data file holds.
 #[derive(Clone, Debug)]
@@ -67,35 +80,85 @@ pub fn read_matrix(path: impl AsRef<Path>) -> Result<Matrix> {
 impl Hints {
     /// As [`read`].
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
-        self.read_table(path).map(Contents::Table)
+        let path = path.as_ref();
+        let is_narrow = |width, length| width == 1 || width <= WIDEST_TABLE && length > 3 * WIDEST_TABLE;
+        let array = match self.open(path)? {
+            // One line of many numbers is a signal.
+            Source::Table(table)
+                if table.rows() == 1 && table.width() > WIDEST_TABLE && !table.has_names() =>
+            {
+                table.into_image()?
+            }
+            Source::Table(table) => return Ok(Contents::Table(table)),
+            Source::Picture(image) => return finite(path, image).map(Contents::Image),
+            source => array_of(path, source)?,
+        };
+        if is_narrow(array.columns, array.rows) {
+            Table::of_array(path, &array).map(Contents::Table)
+        } else if is_narrow(array.rows, array.columns) {
+            Table::of_array(path, &array.transposed()).map(Contents::Table)
+        } else {
+            finite(path, array).map(Contents::Image)
+        }
     }
 
     /// As [`read_table`].
     pub fn read_table(&self, path: impl AsRef<Path>) -> Result<Table> {
         let path = path.as_ref();
-        let fault = |cause| crate::Error::input_at(path, cause);
-        let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_path(path).map_err(fault)?;
-        let names = reader.headers().map_err(fault)?.clone();
-        let mut columns = vec![Vec::new(); names.len()];
-        let mut lines = table::Lines::default();
-        for (row, record) in reader.deserialize::<Vec<Option<f64>>>().enumerate() {
-            lines.push(row, row + 2);
-            for (column, cell) in columns.iter_mut().zip(record.map_err(fault)?) {
-                column.push(cell.unwrap_or(f64::NAN));
+        match self.open(path)? {
+            Source::Table(table) => Ok(table),
+            Source::Picture(_) => {
+                Err(Error::input_at(path, "this is an image, where columns of numbers are needed"))
             }
+            source => match array_of(path, source)? {
+                row if row.rows == 1 => Table::of_array(path, &row.transposed()),
+                array => Table::of_array(path, &array),
+            },
         }
-        let rows = columns.first().map_or(0, Vec::len);
-        let series = names.iter().zip(columns).map(|(name, values)| table::Series::of_numbers(name, values));
-        Ok(Table::new(path, rows, series.collect()).with_lines(lines))
     }
 
     /// As [`read_image`].
     pub fn read_image(&self, path: impl AsRef<Path>) -> Result<Image> {
-        self.read_table(path)?.into_image()
+        let path = path.as_ref();
+        finite(path, array_of(path, self.open(path)?)?)
     }
 
     /// As [`read_matrix`].
     pub fn read_matrix(&self, path: impl AsRef<Path>) -> Result<Matrix> {
-        self.read_table(path)?.into_matrix()
+        let path = path.as_ref();
+        match self.open(path)? {
+            Source::Table(table) => table.into_matrix(),
+            Source::Sparse(entries) => {
+                entries.into_sparse().map(Matrix::Sparse).map_err(|cause| Error::input_at(path, cause))
+            }
+            Source::Array(array) | Source::Picture(array) => {
+                refuse(path, &array, |value| !value.is_finite(), "and a matrix needs finite numbers")?;
+                let values = DMatrix::from_row_slice(array.rows, array.columns, &array.values);
+                Ok(Matrix::Dense { values, names: None })
+            }
+        }
     }
+
+    fn open(&self, path: &Path) -> Result<Source> {
+        source::open(path, self).map_err(|cause| Error::input_at(path, cause))
+    }
+}
+
+fn array_of(path: &Path, source: Source) -> Result<Image> {
+    match source {
+        Source::Table(table) => table.into_image(),
+        Source::Picture(array) | Source::Array(array) => Ok(array),
+        Source::Sparse(entries) => entries.into_array().map_err(|cause| Error::input_at(path, cause)),
+    }
+}
+
+fn finite(path: &Path, image: Image) -> Result<Image> {
+    refuse(path, &image, f64::is_infinite, "but a pixel must be finite, or NaN where it is missing")?;
+    Ok(image)
+}
+
+fn refuse(path: &Path, array: &Image, is_bad: fn(f64) -> bool, reason: &str) -> Result<()> {
+    let Some(at) = array.values.iter().position(|&value| is_bad(value)) else { return Ok(()) };
+    let (row, column) = (at / array.columns + 1, at % array.columns + 1);
+    Err(Error::input_at(path, format!("row {row}, column {column} holds {}, {reason}", array.values[at])))
 }

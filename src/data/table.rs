@@ -3,8 +3,10 @@ use std::path::{Path, PathBuf};
 
 use nalgebra::DMatrix;
 
+use super::limits::check_columns;
 use super::names::{matching, nearest, quoted};
-use super::{Calendar, Column, Image, Matrix};
+use super::series::{Kind, Series};
+use super::{Column, Image, Matrix};
 use crate::{Error, Result};
 
 /// Columns of equal length. Columns and rows are indexed from 0.
@@ -15,40 +17,15 @@ pub struct Table {
     path: PathBuf,
     rows: usize,
     columns: Vec<Series>,
-    lines: Lines,
+    lines: LineNumbers,
     notes: Vec<String>,
-}
-
-/// What most cells of a column hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Numbers,
-    Dates(Calendar),
-    Text,
-    Empty,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Series {
-    /// Empty where the file gives none.
-    pub name: String,
-    pub kind: Kind,
-    /// NaN marks a gap. The error says why the column cannot be used.
-    pub values: std::result::Result<Vec<f64>, String>,
-}
-
-impl Series {
-    pub fn of_numbers(name: &str, values: Vec<f64>) -> Self {
-        let kind = if values.iter().all(|value| value.is_nan()) { Kind::Empty } else { Kind::Numbers };
-        Self { name: name.to_owned(), kind, values: Ok(values) }
-    }
 }
 
 /// The line of each row, kept as the (row, line) pairs at which counting on by one would go wrong.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Lines(Vec<(usize, usize)>);
+pub(super) struct LineNumbers(Vec<(usize, usize)>);
 
-impl Lines {
+impl LineNumbers {
     pub fn push(&mut self, row: usize, line: usize) {
         if self.0.last().is_none_or(|&(last_row, last_line)| last_line + (row - last_row) != line) {
             self.0.push((row, line));
@@ -63,11 +40,17 @@ impl Lines {
 
 impl Table {
     pub(super) fn new(path: &Path, rows: usize, columns: Vec<Series>) -> Self {
-        Self { path: path.to_owned(), rows, columns, lines: Lines::default(), notes: Vec::new() }
+        Self { path: path.to_owned(), rows, columns, lines: LineNumbers::default(), notes: Vec::new() }
     }
 
-    pub(super) fn with_lines(self, lines: Lines) -> Self {
-        Self { lines, ..self }
+    pub(super) fn of_array(path: &Path, array: &Image) -> Result<Self> {
+        check_columns(array.columns).map_err(|cause| Error::input_at(path, cause))?;
+        let columns = (0..array.columns).map(|j| Series::of_numbers(array.column(j).collect()));
+        Ok(Self::new(path, array.rows, columns.collect()))
+    }
+
+    pub(super) fn with_lines(self, lines: LineNumbers, notes: Vec<String>) -> Self {
+        Self { lines, notes, ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -116,12 +99,28 @@ impl Table {
     }
 
     /// The columns that could be positions or values: those of numbers or dates, less a row counter that is not
-    /// needed as the position.
+    /// needed as the position. Of two, the position comes first.
     pub fn candidates(&self) -> Vec<usize> {
-        let usable = |&i: &usize| matches!(self.kind(i), Kind::Numbers | Kind::Dates(_));
+        let columns = &self.columns;
+        let repeats_date =
+            |i: usize| i > 0 && columns[i].is_dates() && columns[i].same_values(&columns[i - 1]);
+        let usable =
+            |&i: &usize| columns[i].kind == Kind::Numbers || columns[i].is_dates() && !repeats_date(i);
         let mut found: Vec<_> = (0..self.width()).filter(usable).collect();
         if found.len() > 2 && self.starts_with_row_labels() {
             found.retain(|&i| i != 0);
+        }
+        let ordered = |i: usize| columns[i].is_dates() || columns[i].is_ordered();
+        match found[..] {
+            // Positions whose values are empty or unreadable must not be taken for the values.
+            [only] if ordered(only) && columns.get(only + 1).is_some_and(|next| !next.name.is_empty()) => {
+                found.push(only + 1);
+            }
+            [first, second] if !columns[first].is_dates() && columns[second].is_dates() => found.reverse(),
+            [first, second] if self.rows >= 8 && columns[first].zigzags() && ordered(second) => {
+                found.reverse()
+            }
+            _ => {}
         }
         found
     }
@@ -144,7 +143,15 @@ impl Table {
             _ => column.to_string(),
         };
         let names: Vec<_> = self.columns.iter().map(|series| series.name.as_str()).collect();
-        match (matching(&wanted, &names).as_slice(), wanted.parse::<usize>()) {
+        let mut found = matching(&wanted, &names);
+        for row in 0..self.columns.iter().map(|series| series.aliases.len()).max().unwrap_or(0) {
+            if found.is_empty() {
+                let aliases =
+                    self.columns.iter().map(|series| series.aliases.get(row).map_or("", String::as_str));
+                found = matching(&wanted, &aliases.collect::<Vec<_>>());
+            }
+        }
+        match (found.as_slice(), wanted.parse::<usize>()) {
             (&[index], _) => Ok(index),
             (&[first, second, ..], _) => Err(self.fault(format!(
                 "columns {} and {} are both named like {}; choose one by its number",
@@ -178,7 +185,7 @@ impl Table {
     /// As [`Self::numbers`], but infinities pass: other samplers' chains can hold them.
     pub fn numbers_with_infinities(&self, column: usize) -> Result<&[f64]> {
         let values = self.columns[column].values.as_deref();
-        values.map_err(|cause| self.fault(format!("{}: {cause}", self.title(column))))
+        values.map_err(|fault| self.cell_fault(fault.row, column, &fault.cause))
     }
 
     fn finite(&self, column: usize) -> Result<&[f64]> {
@@ -208,21 +215,17 @@ impl Table {
         Ok(Matrix::Dense { values: DMatrix::from_vec(self.rows, self.body().len(), values), names })
     }
 
-    /// The columns after any row labels.
+    /// The columns without any row labels or empty margin.
     fn body(&self) -> std::ops::Range<usize> {
-        usize::from(self.starts_with_row_labels())..self.width()
+        let margin =
+            self.columns.iter().take_while(|series| series.kind == Kind::Empty && series.name.is_empty());
+        margin.count().min(self.width() - 1).max(self.starts_with_row_labels().into())..self.width()
     }
 
     /// pandas and R write a first column that has no name, and counts or labels the rows.
     fn starts_with_row_labels(&self) -> bool {
         let [first, second, ..] = self.columns.as_slice() else { return false };
-        let counts = |values: &Vec<f64>| {
-            values.iter().all(|value| value.fract() == 0.0) && values.is_sorted_by(|a, b| a < b)
-        };
-        matches!(first.name.as_str(), "" | "Unnamed: 0")
-            && !second.name.is_empty()
-            && (first.kind == Kind::Text
-                || first.kind == Kind::Numbers && first.values.as_ref().is_ok_and(counts))
+        matches!(first.name.as_str(), "" | "Unnamed: 0") && !second.name.is_empty() && first.labels_rows()
     }
 
     fn title(&self, column: usize) -> String {
