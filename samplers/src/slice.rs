@@ -21,41 +21,56 @@ impl Default for Slice {
 }
 
 impl Slice {
+    pub fn of_width(width: f64) -> Self {
+        Self { width }
+    }
+
     /// One step from `start`. With `tune`, the width then moves towards a few typical steps.
+    #[inline(always)]
     pub fn step(
         &mut self,
         start: f64,
-        mut log_density: impl FnMut(f64) -> f64,
+        log_density: impl FnMut(f64) -> f64,
         tune: bool,
+        rng: &mut Stream,
+    ) -> f64 {
+        let next = self.step_out_by(MOST_STEPS_OUT, start, log_density, rng);
+        if tune {
+            self.width = (0.9 * self.width + 0.4 * (next - start).abs()).clamp(1e-6, 50.0);
+        }
+        next
+    }
+
+    /// One step that goes no further than the width, for a density whose extent is known.
+    #[inline(always)]
+    pub fn step_within(self, start: f64, log_density: impl FnMut(f64) -> f64, rng: &mut Stream) -> f64 {
+        self.step_out_by(0, start, log_density, rng)
+    }
+
+    #[inline(always)]
+    fn step_out_by(
+        self,
+        most: u32,
+        start: f64,
+        mut log_density: impl FnMut(f64) -> f64,
         rng: &mut Stream,
     ) -> f64 {
         let level = log_density(start) - rng.sample::<f64, _>(Exp1);
         let mut low = start - self.width * rng.random::<f64>();
         let mut high = low + self.width;
-        let steps_down = rng.random_range(0..MOST_STEPS_OUT);
-        for (end, step, most) in
-            [(&mut low, -self.width, steps_down), (&mut high, self.width, MOST_STEPS_OUT - 1 - steps_down)]
-        {
-            for _ in 0..most {
-                if log_density(*end) > level {
-                    *end += step;
-                } else {
-                    break;
-                }
+        let down = if most > 0 { rng.random_range(0..=most) } else { 0 };
+        for (end, step, mut left) in [(&mut low, -self.width, down), (&mut high, self.width, most - down)] {
+            while left > 0 && log_density(*end) > level {
+                (*end, left) = (*end + step, left - 1);
             }
         }
-        let next = loop {
+        while high - low > 1e-12 * self.width {
             let candidate = low + (high - low) * rng.random::<f64>();
-            if high - low < 1e-12 * self.width {
-                break start;
-            } else if log_density(candidate) > level {
-                break candidate;
+            if log_density(candidate) > level {
+                return candidate;
             }
             *(if candidate < start { &mut low } else { &mut high }) = candidate;
-        };
-        if tune {
-            self.width = (0.9 * self.width + 0.4 * (next - start).abs()).clamp(1e-6, 50.0);
         }
-        next
+        start
     }
 }

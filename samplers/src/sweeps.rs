@@ -10,17 +10,19 @@ use crate::gaussian::banded::{BandedEngine, operator};
 use crate::gaussian::dense::Dense;
 use crate::gaussian::window::{Window, tilings};
 use crate::gaussian::{Gaussian, Prepared};
-use crate::model::{Increments, Model, Prior};
+use crate::model::{Hyperprior, Increments, Law, Model, Prior};
 use crate::moves::batch::{Batch, Spectrum};
 use crate::moves::collapsed::{Collapse, knob};
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
 use crate::moves::every::Every;
+use crate::moves::excursion::Excursion;
 use crate::moves::filter::Filter;
 use crate::moves::lattice::{DrawLatticePrior, DrawWaves};
 use crate::moves::prior::{DrawPrior, DrawPriorNoise};
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
 use crate::moves::screen::Screened;
+use crate::moves::transfer::Transfer;
 use crate::moves::windows::Windows;
 use crate::moves::{AnySweep, Move, Sweep};
 use crate::{Error, Result};
@@ -163,8 +165,12 @@ fn rescale<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G, sharp: bo
 fn dense_moves(model: &Model, dense: &Dense) -> Moves<Dense> {
     let sharp = 2 * dense.design.loadings.rank() > model.noise.observed();
     let last: Box<dyn Move<Dense>> = match model.prior {
-        Prior::Local(_) if model.noise.degrees_of_freedom.is_none() => {
-            return vec![Box::new(Screened::new(dense, held_scales(model, sharp)))];
+        Prior::Local(Hyperprior { ref law, .. }) if model.noise.degrees_of_freedom.is_none() => {
+            let mut moves: Moves<Dense> = vec![Box::new(Screened::new(dense, held_scales(model, sharp)))];
+            if matches!(law, Law::Gamma { shape: 1.0 }) {
+                moves.push(Box::new(Transfer::default()));
+            }
+            return moves;
         }
         Prior::Local(_) => Box::new(Collapse::default()),
         _ => Box::new(DrawSignal),
@@ -182,6 +188,12 @@ fn banded_moves(model: &Model, banded: &BandedEngine) -> Moves<BandedEngine> {
         _ => {}
     }
     moves.push(Box::new(DrawSignal));
+    let outliers = matches!(model.prior, Prior::Local(_)) && model.noise.degrees_of_freedom.is_some();
+    if let Some(excursion) =
+        (outliers && width <= 1 && banded.line.order() == 1).then(|| Excursion::new(model)).flatten()
+    {
+        moves.extend([Box::new(excursion) as _, Box::new(DrawOutlierWeights::default()) as _]);
+    }
     moves
 }
 

@@ -13,11 +13,13 @@ use crate::gaussian::{Gaussian, Prepared};
 use crate::model::{CustomLaw, Hyperprior, Increments, Law, Line, Model, NoiseVariance, Prior, Scale, Start};
 use crate::moves::collapsed::{Collapsed, Workspace};
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
+use crate::moves::excursion::Excursion;
 use crate::moves::filter::Filter;
 use crate::moves::rescale::{Rescale, Target};
 use crate::moves::scan::Scan;
 use crate::moves::screen::{Screen, Screened};
 use crate::moves::site::Site;
+use crate::moves::transfer::Transfer;
 use crate::moves::windows::Windows;
 use crate::moves::{Context, Move, Sweep};
 use crate::operator::Banded;
@@ -234,6 +236,26 @@ fn screen() {
         let mut screened = Screened::new(dense, vec![Target::Theta, Target::NoiseVariance]);
         screened.screen = Screen { rank: 4.0 };
         vec![Box::new(screened)]
+    });
+}
+
+#[test]
+fn transfer() {
+    check_dense(small(local(Law::Gamma { shape: 1.0 }, Scale::Known(0.3))), 5000, |_| {
+        vec![Box::new(Transfer::default()), Box::new(DrawTheta::default())]
+    });
+}
+
+#[test]
+fn excursion() {
+    let model =
+        with_outliers(model(8, SHARP, 1, Start::Free, local(Law::InverseGamma { shape: 0.5 }, KNOWN)));
+    check_banded(model.clone(), 8000, || {
+        vec![
+            Box::new(Excursion::new(&model).unwrap()),
+            Box::new(DrawOutlierWeights::default()),
+            Box::new(DrawTheta::default()),
+        ]
     });
 }
 

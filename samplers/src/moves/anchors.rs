@@ -6,20 +6,24 @@ use crate::Stream;
 
 const BLOCK: usize = 16;
 
-/// Increment j has weight `θ_j / (θ_j + κ)`: every clear jump counts about 1, whatever its size.
+/// An increment's weight as an anchor: every clear jump counts about 1, whatever its size.
+#[inline(always)]
+pub(crate) fn visibility(theta: f64, knee: f64) -> f64 {
+    theta / (theta + knee)
+}
+
+/// Weights in blocks, so that a pick and a change each touch only a few of them.
 #[derive(Default)]
 pub(crate) struct Anchors {
-    knee: f64,
     weights: Vec<f64>,
     block_sums: Vec<f64>,
     total: f64,
 }
 
 impl Anchors {
-    pub fn reset(&mut self, theta: &[f64], knee: f64) {
-        self.knee = knee;
+    pub fn reset(&mut self, weights: impl Iterator<Item = f64>) {
         self.weights.clear();
-        self.weights.extend(theta.iter().map(|theta| theta / (theta + knee)));
+        self.weights.extend(weights);
         self.block_sums.clear();
         self.block_sums.extend(self.weights.chunks(BLOCK).map(|block| block.iter().sum::<f64>()));
         self.total = self.block_sums.iter().sum();
@@ -29,8 +33,8 @@ impl Anchors {
         self.total
     }
 
-    pub fn set(&mut self, j: usize, theta: f64) {
-        self.weights[j] = theta / (theta + self.knee);
+    pub fn set(&mut self, j: usize, weight: f64) {
+        self.weights[j] = weight;
         self.block_sums[j / BLOCK] = self.weights[j / BLOCK * BLOCK..].iter().take(BLOCK).sum();
         self.total = self.block_sums.iter().sum();
     }
@@ -38,21 +42,21 @@ impl Anchors {
     pub fn pick(&self, rng: &mut Stream) -> usize {
         let mut left = self.total * rng.random::<f64>();
         let mut find = |weights: &[f64]| {
-            let passes = |weight: &f64| {
-                left < *weight || {
-                    left -= weight;
-                    false
+            for (j, &weight) in weights.iter().enumerate() {
+                if left < weight {
+                    return j;
                 }
-            };
-            weights.iter().position(passes).unwrap_or(weights.len() - 1)
+                left -= weight;
+            }
+            weights.len() - 1
         };
         let first = BLOCK * find(&self.block_sums);
         first + find(&self.weights[first..self.weights.len().min(first + BLOCK)])
     }
 
-    /// The factor by which the chance of picking `anchor` changes if `site` gets the variance `theta`.
-    pub fn odds_after(&self, anchor: usize, site: usize, theta: f64) -> f64 {
-        let (old, new) = (self.weights[site], theta / (theta + self.knee));
+    /// The factor by which the chance of picking `anchor` changes if `site` gets the weight `new`.
+    pub fn odds_after(&self, anchor: usize, site: usize, new: f64) -> f64 {
+        let old = self.weights[site];
         let own = if anchor == site { new / old } else { 1.0 };
         own * self.total / ((self.total - old).max(0.0) + new)
     }

@@ -5,7 +5,7 @@
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::anchors::{Anchors, neighbour};
+use super::anchors::{Anchors, neighbour, visibility};
 use super::mix::{Kind, Mix};
 use super::site::Site;
 use super::{Context, Move, Resolution, Tuning};
@@ -56,6 +56,7 @@ impl Move<Dense> for Collapse {
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub anchors: Anchors,
+    knee: f64,
     /// `T b_j` for the sites of the current proposal.
     whitened: Vec<f64>,
 }
@@ -75,7 +76,8 @@ impl Collapsed<'_, '_> {
     pub fn prepare(&mut self, knee: f64) {
         self.low_rank.invert();
         self.workspace.whitened.resize(4 * self.low_rank.rank(), 0.0);
-        self.workspace.anchors.reset(self.theta, knee);
+        self.workspace.knee = knee;
+        self.workspace.anchors.reset(self.theta.iter().map(|&theta| visibility(theta, knee)));
     }
 
     /// Makes the proposals that `mix` asks for and, with `tune`, learns from them.
@@ -148,7 +150,11 @@ impl Collapsed<'_, '_> {
             return Ok(0.0);
         }
         let (known, anchors) = (gram.information(0), &self.workspace.anchors);
-        let log_bias = |theta| anchor.map_or(0.0, |anchor| anchors.odds_after(anchor, site, theta).ln());
+        let log_bias = |theta| {
+            anchor.map_or(0.0, |anchor| {
+                anchors.odds_after(anchor, site, visibility(theta, self.workspace.knee)).ln()
+            })
+        };
         let new = self.site.step(old, known, log_bias, self.rng)?;
         if new != old && gram.shift(0, new).is_some() {
             self.commit([site], [new]);
@@ -178,7 +184,7 @@ impl Collapsed<'_, '_> {
             let (whitened, later) = self.workspace.whitened[i * r..K * r].split_at_mut(r);
             self.low_rank.shift_variance(whitened, new - self.theta[site], later);
             self.theta[site] = new;
-            self.workspace.anchors.set(site, new);
+            self.workspace.anchors.set(site, visibility(new, self.workspace.knee));
         }
     }
 }

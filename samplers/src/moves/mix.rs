@@ -8,7 +8,7 @@ use crate::Stream;
 use super::collapsed::knob;
 static KNOBS: std::sync::LazyLock<[f64; 7]> = std::sync::LazyLock::new(|| {
     [
-        knob("SWAP", 6.0),
+        knob("SWAP", 10.0),
         knob("PAIR", 1.5),
         knob("NEAR", 1.5),
         knob("OWN", 0.3),

@@ -5,6 +5,7 @@ pub(crate) mod batch;
 pub(crate) mod collapsed;
 pub(crate) mod conjugate;
 pub(crate) mod every;
+pub(crate) mod excursion;
 pub(crate) mod filter;
 pub(crate) mod lattice;
 pub(crate) mod marginal;
@@ -17,6 +18,7 @@ pub(crate) mod scan;
 pub(crate) mod screen;
 pub(crate) mod site;
 pub(crate) mod texture;
+pub(crate) mod transfer;
 pub(crate) mod windows;
 
 pub(crate) use resolution::Resolution;
