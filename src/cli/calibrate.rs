@@ -8,7 +8,8 @@ use super::problem::ProblemOptions;
 use super::terminal::{self, Terminal};
 use crate::Result;
 use crate::credibility::CalibrationSettings;
-use crate::run::Observer;
+use crate::report::Report;
+use crate::run::{Observer, unused_folder};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -18,7 +19,7 @@ pub(super) struct Arguments {
     /// Print one JSON object, with `passed` and the figures behind it
     #[arg(long)]
     json: bool,
-    /// A folder for calibration.json and report.html [default: write nothing]
+    /// A folder for calibration.json and report.html [default: scan-calibration for scan.csv; none with --no-report]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -45,8 +46,16 @@ impl Arguments {
         }
         let calibration = calibration?;
         terminal::print_verdict(&calibration, self.json)?;
-        if let Some(folder) = &self.output {
-            calibration.write(folder)?;
+        let wanted = settings.sampling.report;
+        if let Some(folder) =
+            self.output.or_else(|| wanted.then(|| unused_folder(&self.problem.path, "calibration")))
+        {
+            calibration.write(&folder)?;
+            let report = wanted.then(|| Report::of_calibration(&problem, &calibration)).transpose()?;
+            super::report::replace_in(&folder, report)?;
+            if wanted && !self.sampling.process.quiet {
+                terminal::warn(format_args!("In {}: report.html, calibration.json", folder.display()));
+            }
         }
         Ok(signalled.unwrap_or(Outcome::passed_if(calibration.passed)))
     }

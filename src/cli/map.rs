@@ -6,6 +6,7 @@ use super::Outcome;
 use super::problem::ProblemOptions;
 use super::terminal::{self, Terminal};
 use crate::Result;
+use crate::report::Report;
 use crate::run::{Observer, unused_folder};
 
 #[derive(Args)]
@@ -36,7 +37,10 @@ impl Arguments {
         }
         let estimate = estimate?;
         estimate.write(&problem, &output)?;
-        terminal::print(format_args!("{}In {}: map.csv\n", estimate.describe(&problem), output.display()))?;
+        let report = (!self.no_report).then(|| Report::of_estimate(&problem, &estimate)).transpose()?;
+        super::report::replace_in(&output, report)?;
+        let files = if self.no_report { "map.csv" } else { "report.html, map.csv" };
+        terminal::print(format_args!("{}In {}: {files}\n", estimate.describe(&problem), output.display()))?;
         Ok(Outcome::passed_if(estimate.converged))
     }
 }

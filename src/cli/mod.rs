@@ -14,6 +14,8 @@ mod options;
 
 mod problem;
 
+mod report;
+
 mod simulate;
 
 mod summary;
@@ -60,6 +62,8 @@ enum Command {
 
     /// Print estimates and diagnostics of a run, or of other samplers' chains
     Summary(summary::Arguments),
+    /// Draw a run's figures as one HTML page
+    Report(report::Arguments),
     /// Write a run's draws as one wide table, for R and other tools
     Export(export::Arguments),
     /// Print a script that completes these commands in a shell
@@ -77,6 +81,7 @@ impl Command {
             Self::Calibrate(arguments) => arguments.run(),
             Self::Simulate(arguments) => arguments.run(),
             Self::Summary(arguments) => arguments.run(),
+            Self::Report(arguments) => arguments.run(),
             Self::Export(arguments) => arguments.run(),
             Self::Completions(arguments) => arguments.run(),
         }

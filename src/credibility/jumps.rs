@@ -95,6 +95,11 @@ impl Jumps {
         Ok(Some(Self { kind, size, probabilities, groups }))
     }
 
+    /// Where the jump that ends at this point is said to be. A kink bends at the point before.
+    pub(crate) fn place(&self, layout: &Layout, point: usize) -> String {
+        layout.place(point - usize::from(self.kind == JumpKind::Kink))
+    }
+
     /// Names the jumps that are more likely than not, the largest first. `None` for an image.
     pub fn sentence(&self, layout: &Layout) -> Option<String> {
         layout.grid.positions()?;
@@ -103,8 +108,7 @@ impl Jumps {
             JumpKind::Kink => "kink",
             JumpKind::Step | JumpKind::Edge => "jump",
         };
-        // A kink bends at the point before its increment ends.
-        let place = |point: usize| layout.place(point - usize::from(self.kind == JumpKind::Kink));
+        let place = |point: usize| self.place(layout, point);
         let describe = |jump: &Jump| {
             let [first, last] = jump.between.map(place);
             let range = if first == last { String::new() } else { format!("{first} to {last}; ") };

@@ -12,8 +12,8 @@ pub use calibration::{
     Calibration, CalibrationSettings, Calibrator, LevelCoverage, RankBand, Ranks, Rate, Replicate,
     TruthCoverage, calibrate,
 };
-pub(crate) use check::check_mode;
 pub use check::{Check, GammaComparison, Influence, PlugIn, Residuals, TruthInside, check, quick_check};
+pub(crate) use check::{check_mode, plug_in_envelope};
 pub(crate) use envelope::EnvelopeBuilder;
 pub use envelope::{Band, Envelope};
 pub use finding::{Finding, Outcome, Topic};

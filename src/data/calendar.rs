@@ -48,7 +48,7 @@ impl Calendar {
         }
     }
 
-    fn seconds_per_unit(self) -> f64 {
+    pub(crate) fn seconds_per_unit(self) -> f64 {
         if self == Self::Days { SECONDS_PER_DAY } else { 1.0 }
     }
 }

@@ -141,7 +141,8 @@ impl Summary {
     }
 }
 
-fn learned_scalars(problem: &Problem, draws: &Draws) -> Result<Vec<(String, Vec<f64>)>> {
+/// Each one's name and draws.
+pub(crate) fn learned_scalars(problem: &Problem, draws: &Draws) -> Result<Vec<(String, Vec<f64>)>> {
     let mut series = Vec::new();
     for variable in [Variable::NoiseVariance, Variable::Theta, Variable::ThetaScale] {
         if draws.width(variable) > 0 && !draws.is_list(variable) {

@@ -84,7 +84,7 @@ impl<'a> Conclusion<'a> {
         let seconds = significant(record.seconds.total(), 2);
         write!(out, "{} × {} draws in {seconds} s, seed {}.", record.chains, record.draws, record.seed)?;
         if let Some(folder) = &self.fit.folder {
-            let names = ["report.html", "summary.csv", "quantities.csv", "draws/"];
+            let names = [crate::report::FILE, "summary.csv", "quantities.csv", "draws/"];
             let names: Vec<_> = names.into_iter().filter(|name| folder.join(name).exists()).collect();
             write!(out, " In {}: {}", folder.display(), names.join(", "))?;
         }

@@ -9,6 +9,7 @@ use super::chains::{Leg, Walker};
 use super::control::Control;
 use super::{Stage, Verdict, budget, stopping};
 use crate::fit::how_to_resume;
+use crate::report::{self, Report};
 use crate::store::{Folder, Recorder, Selection, Sink};
 use crate::{Error, Fit, Result};
 
@@ -122,7 +123,14 @@ impl Driver<'_> {
         };
         self.fit.record.convergence = Some(convergence).filter(|_| !independent);
         if let Some(folder) = &self.folder {
-            folder.publish(|staging| self.fit.summary()?.write(staging))?;
+            folder.publish(|staging| {
+                self.fit.summary()?.write(staging)?;
+                if self.report {
+                    Report::of_run(&self.fit, None, || self.sampler.gaussian())?
+                        .write(staging.join(report::FILE))?;
+                }
+                Ok(())
+            })?;
         }
         self.fit.record.seconds.summary += self.lap();
         Ok(None)

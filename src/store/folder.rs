@@ -23,7 +23,7 @@ const RESERVED: [&str; 5] = [RECORD, DRAWS, CHECKPOINTS, "problem.toml", INPUTS]
 
 /// What is computed from the draws, and so is wrong once there are more of them.
 fn results() -> impl Iterator<Item = &'static str> {
-    SUMMARY_FILES.into_iter().chain(["report.html"])
+    SUMMARY_FILES.into_iter().chain([crate::report::FILE])
 }
 
 /// The problem file and the copies of its inputs, by their paths in the folder.

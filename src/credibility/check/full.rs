@@ -165,6 +165,11 @@ fn conditional(
     })
 }
 
+/// The envelope at the MAP θ, and a sentence on how it compares with a few of the draws.
+pub(crate) fn plug_in_envelope(fit: &Fit, gaussian: &mut dyn Gaussian) -> Result<(PlugIn, String)> {
+    plug_in(fit, gaussian, &states(fit, few(&fit.problem.model))?)
+}
+
 fn plug_in(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[State]) -> Result<(PlugIn, String)> {
     let (model, layout) = (&fit.problem.model, &fit.problem.layout);
     let typical = || Typical::from_surveys(&[Survey::of(model.clone(), states)], &|| Ok(()));

@@ -16,6 +16,7 @@ use gibbous_samplers::{Signal, State, Variances, stream};
 
 pub use figures::{Check, GammaComparison, Influence, PlugIn, Residuals, TruthInside};
 pub use full::check;
+pub(crate) use full::plug_in_envelope;
 
 use super::finding::all_passed;
 use super::sensitivity::closed_form;
