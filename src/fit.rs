@@ -57,12 +57,12 @@ impl Fit {
 
     /// For a run that was stopped or is still going, the sentences that say so.
     pub fn unfinished(&self) -> Option<String> {
-        let Record { chains, draws: wanted, until_converged, .. } = self.record;
+        let Record { draws: wanted, until_converged, .. } = self.record;
         let at_least = if until_converged { "at least " } else { "" };
         let resume = self.folder.as_deref().map(|folder| format!(" {}", how_to_resume(folder)));
         (!self.record.finished()).then(|| {
             format!(
-                "This run is unfinished: each of its {chains} chains has {} of {at_least}{wanted} draws.{}",
+                "This run is unfinished: each chain has {} of {at_least}{wanted} draws.{}",
                 self.draws.draws(),
                 resume.unwrap_or_default()
             )

@@ -76,6 +76,7 @@ fn attend(
 ) -> Result<Outcome> {
     let path = folder.to_owned();
     let terminal = Terminal::new(process.quiet, move || match Record::read(&path) {
+        Ok(record) if record.finished() => format!("Stopped. {} holds a finished run.", path.display()),
         Ok(_) => format!("Stopped. The run is kept up to its last checkpoint. {}", how_to_resume(&path)),
         Err(_) => "Stopped before the run began.".into(),
     })?;

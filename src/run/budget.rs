@@ -3,7 +3,6 @@
 use indicatif::DecimalBytes;
 use sysinfo::{MemoryRefreshKind, System};
 
-use super::Record;
 use crate::store::{Folder, Schema, Variable};
 use crate::{Error, Fit, Result};
 
@@ -17,9 +16,9 @@ const FILE_VALUES: u64 = 24;
 const SURELY_FITS: u64 = 32 << 20;
 const VALUE: u64 = size_of::<f64>() as u64;
 
-/// Fails unless there is room to take the fit to its record's number of draws. Says what they will take.
-pub(super) fn check(fit: &Fit, schema: &Schema, replacing: bool) -> Result<String> {
-    let Record { chains, draws, .. } = fit.record;
+/// Fails unless there is room to take the fit to this many draws a chain. Says what they will take.
+pub(super) fn check(fit: &Fit, schema: &Schema, draws: usize, replacing: bool) -> Result<String> {
+    let chains = fit.record.chains;
     let model = &fit.problem.model;
     let size = (model.unknowns() + model.data.len()) as u64;
     // Each row also holds its chain's number and its own.

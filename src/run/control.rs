@@ -49,7 +49,9 @@ pub(crate) fn supervise<T: Send>(
 ) -> Result<T> {
     settings.validate()?;
     let started = Instant::now();
-    let stop = Arc::new(AtomicBool::new(observer.should_stop()));
+    let should_stop =
+        || observer.should_stop() || settings.time_limit.is_some_and(|limit| started.elapsed() >= limit);
+    let stop = Arc::new(AtomicBool::new(should_stop()));
     let progress = Mutex::new(Progress { stage: Stage::Setup, done: 0, total: 0 });
     let (notes, inbox) = mpsc::channel();
     let control = Control { stop: &stop, progress: &progress, notes };
@@ -66,7 +68,7 @@ pub(crate) fn supervise<T: Send>(
             }
             let latest = *lock(&progress);
             observer.progress(latest);
-            if observer.should_stop() || settings.time_limit.is_some_and(|limit| started.elapsed() >= limit) {
+            if should_stop() {
                 stop.store(true, Ordering::Relaxed);
             }
         }

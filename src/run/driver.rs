@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::chains::{Leg, Walker};
 use super::control::Control;
-use super::{Stage, Verdict, budget, stopping};
+use super::{Record, Stage, Verdict, budget, stopping};
+use crate::diagnostics::Convergence;
 use crate::fit::how_to_resume;
 use crate::report::{self, Report};
 use crate::store::{Folder, Recorder, Selection, Sink};
@@ -46,22 +47,22 @@ impl Driver<'_> {
     fn sample_and_judge(&mut self) -> Result<()> {
         let (mut walkers, mut recorders) = self.start_chains()?;
         self.fit.record.seconds.setup += self.lap();
-        loop {
+        while !self.fit.record.finished() {
             self.sample(&mut walkers, &mut recorders)?;
             if self.fit.draws.draws() < self.fit.record.draws {
-                return Ok(());
+                break;
             }
             self.control.begin(Stage::Summary, 0, 0);
             self.fit.draws.set_interrupt(Some(self.control.stop.clone()));
             match self.judge() {
-                Ok(Some(draws)) => self.extend(draws)?,
                 Err(_) if self.control.stopped() => {
-                    self.fit.record.verdict = Verdict::Unfinished;
-                    return Ok(());
+                    (self.fit.record.verdict, self.fit.record.convergence) = (Verdict::Unfinished, None);
+                    break;
                 }
-                other => return other.map(drop),
+                other => other?,
             }
         }
+        Ok(())
     }
 
     fn start_chains(&self) -> Result<(Vec<Walker>, Vec<Recorder>)> {
@@ -103,18 +104,15 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Either says how many draws to go on to, or gives the verdict and writes the results.
-    fn judge(&mut self) -> Result<Option<usize>> {
+    /// Either plans more draws, or gives the verdict and writes the results.
+    fn judge(&mut self) -> Result<()> {
         let convergence = self.fit.summary()?.convergence();
         self.fit.record.seconds.summary += self.lap();
-        let (record, model) = (&self.fit.record, &self.fit.problem.model);
         // A prior that takes a Markov chain to draw from, as an image's does, also takes a warm-up.
         let independent = self.fit.is_prior() && self.sampler.default_warmup() == 0;
-        if record.until_converged && !convergence.converged && !independent {
-            let cap = stopping::cap(record.chains, model.unknowns());
-            if let Some(draws) = stopping::next(record.draws, convergence.draws_needed, cap) {
-                return Ok(Some(draws));
-            }
+        let wants_more = self.fit.record.until_converged && !convergence.converged && !independent;
+        if wants_more && self.extend(&convergence)? {
+            return Ok(());
         }
         self.fit.record.verdict = match (independent, convergence.converged) {
             (true, _) => Verdict::Independent,
@@ -133,18 +131,26 @@ impl Driver<'_> {
             })?;
         }
         self.fit.record.seconds.summary += self.lap();
-        Ok(None)
+        Ok(())
     }
 
-    fn extend(&mut self, draws: usize) -> Result<()> {
-        let had = std::mem::replace(&mut self.fit.record.draws, draws);
-        // The new number is on the disk before any chain passes the old one.
-        if let Some(folder) = &self.folder {
-            folder.write_record(&self.fit.record.to_json())?;
-        }
-        let size = budget::check(&self.fit, &self.selection.schema, false)?;
+    /// Plans the next look, if the cap allows one. Draws in memory that cannot grow are kept as they are.
+    fn extend(&mut self, convergence: &Convergence) -> Result<bool> {
+        let Record { chains, draws: had, .. } = self.fit.record;
+        let cap = stopping::cap(chains, self.fit.problem.model.unknowns());
+        let Some(draws) = stopping::next(had, convergence.draws_needed, cap) else { return Ok(false) };
+        let size = match budget::check(&self.fit, &self.selection.schema, draws, false) {
+            Err(refusal) if self.folder.is_none() => {
+                self.control.note(refusal.to_string());
+                return Ok(false);
+            }
+            other => other?,
+        };
         self.control.note(format!("Not converged after {had} draws a chain: going on to {draws} ({size})."));
-        Ok(())
+        self.fit.record.draws = draws;
+        // The new number is on the disk before any chain passes the old one.
+        self.folder.as_ref().map_or(Ok(()), |folder| folder.write_record(&self.fit.record.to_json()))?;
+        Ok(true)
     }
 
     fn lap(&mut self) -> f64 {

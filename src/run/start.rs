@@ -74,7 +74,7 @@ pub fn resume(path: impl AsRef<Path>, settings: &Settings, observer: &dyn Observ
         }
         (fit.record.verdict, fit.record.convergence) = (Verdict::Unfinished, None);
         let selection = Selection::new(&fit.problem, fit.record.keep_theta);
-        let size = budget::check(&fit, &selection.schema, false)?;
+        let size = budget::check(&fit, &selection.schema, fit.record.draws, false)?;
         let sampler = set_up(&fit)?;
         announce(&fit, &size, control);
         folder.write_record(&fit.record.to_json())?;
@@ -122,7 +122,7 @@ impl Start<'_> {
             let draws = Draws::empty(selection.schema.clone(), settings.chains);
             let mut fit = Fit::new(problem.clone(), draws, self.record());
             fit.folder = output.map(Path::to_owned);
-            let size = budget::check(&fit, &selection.schema, settings.overwrite)?;
+            let size = budget::check(&fit, &selection.schema, fit.record.draws, settings.overwrite)?;
             let sampler = match sampler {
                 Some(given) => given,
                 None => &set_up(&fit)?,

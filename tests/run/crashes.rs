@@ -88,6 +88,15 @@ fn a_time_limit_stops_a_run_that_then_says_it_is_unfinished() {
     desk.run("summary run").assert_says(2, "unfinished");
 }
 
+#[test]
+fn an_unfinished_run_has_a_summary_that_says_so() {
+    let desk = Desk::new();
+    desk.finish("sample shared.toml --draws 50 -o run");
+    desk.run("resume run --draws 1000 --time-limit 0").assert_says(3, "unfinished");
+    let ended = desk.finish("summary run");
+    assert!(ended.stderr.contains("unfinished") && ended.stdout.contains("noise_sd"), "{}", ended.stderr);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_signal_stops_a_run_which_nobody_else_could_write_meanwhile() {

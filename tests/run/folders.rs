@@ -10,7 +10,7 @@ fn the_main_job_needs_no_choices_and_never_reuses_a_folder() {
     for run in ["step-run", "step-run-2"] {
         let ended = desk.run("sample step.csv --blur 1 --seed 1");
         ended.assert_says(0, &format!("B in {run})"));
-        for words in ["Converged", "Noise", "Probable jump", run] {
+        for words in ["Converged", "Noise", "Probable jump", "check", run] {
             assert!(ended.stdout.contains(words), "{}", ended.stdout);
         }
         let record = desk.record(run);

@@ -1,6 +1,7 @@
 //! The calls that Rust programs and Python make.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::HashSet;
+use std::sync::Mutex;
 
 use gibbous::problem::Problem;
 use gibbous::run::{Observer, Progress, Settings, Silent, Stage, Verdict};
@@ -22,16 +23,18 @@ fn values(fit: &Fit) -> [Vec<f64>; 9] {
     Variable::ALL.map(|variable| fit.draws.to_array(variable).unwrap())
 }
 
-/// Asks to stop once a stage has made some progress.
-struct StopIn(Stage, AtomicBool);
+/// Asks to stop once it has twice seen a stage advance, so that two chains have each had a turn.
+struct StopIn(Stage, Mutex<HashSet<usize>>);
 
 impl Observer for StopIn {
     fn progress(&self, progress: Progress) {
-        self.1.fetch_or(progress.stage == self.0 && progress.done > 0, Ordering::Relaxed);
+        if progress.stage == self.0 && progress.done > 0 {
+            self.1.lock().unwrap().insert(progress.done);
+        }
     }
 
     fn should_stop(&self) -> bool {
-        self.1.load(Ordering::Relaxed)
+        self.1.lock().unwrap().len() >= 2
     }
 }
 
@@ -132,10 +135,11 @@ fn a_run_stopped_in_warm_up_or_in_sampling_resumes_to_the_same_draws() {
     let whole = gibbous::sample(&problem, &settings, None, &Silent).unwrap();
     let run = desk.path("run");
     let warming =
-        gibbous::sample(&problem, &settings, Some(&run), &StopIn(Stage::Warmup, false.into())).unwrap();
+        gibbous::sample(&problem, &settings, Some(&run), &StopIn(Stage::Warmup, Mutex::default())).unwrap();
     assert_eq!((warming.record.verdict, warming.draws.draws()), (Verdict::Unfinished, 0));
-    let sampling = gibbous::resume(&run, &settings, &StopIn(Stage::Sampling, false.into())).unwrap();
+    let sampling = gibbous::resume(&run, &settings, &StopIn(Stage::Sampling, Mutex::default())).unwrap();
     assert!(gibbous::load(&run).unwrap().unfinished().is_some() && sampling.draws.draws() < 100);
+    println!("{:?}", whole.record.seconds);
     assert!(values(&gibbous::resume(&run, &settings, &Silent).unwrap()) == values(&whole));
 }
 
@@ -145,9 +149,9 @@ fn a_run_stopped_in_memory_keeps_the_first_draws_of_each_chain() {
     let problem = problem(&desk, "local.toml", &[]);
     let stopped = gibbous::sample(
         &problem,
-        &Settings { chains: 2, threads: Some(2), ..seeded(200_000) },
+        &Settings { chains: 2, threads: Some(1), ..seeded(200_000) },
         None,
-        &StopIn(Stage::Sampling, false.into()),
+        &StopIn(Stage::Sampling, Mutex::default()),
     )
     .unwrap();
     assert_eq!(stopped.record.verdict, Verdict::Unfinished);
