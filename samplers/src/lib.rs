@@ -13,6 +13,7 @@ mod linalg;
 pub mod mixing;
 pub mod model;
 mod moves;
+pub mod nonnegative;
 pub mod operator;
 mod pace;
 mod sampler;

@@ -10,7 +10,7 @@ use crate::gaussian::{Gaussian, Prepared, pilot};
 use crate::model::{Hyperprior, Increments, Law, Model, Prior};
 use crate::moves::AnySweep;
 use crate::sweeps::{Plan, prior_sweep, require_proper_lattice_prior};
-use crate::{Chain, Engine, Error, Result, Signal, State, Stream, Variances, stream};
+use crate::{Chain, Engine, Error, Result, Signal, State, Stream, Variances, nonnegative, stream};
 
 /// Choices that change how the posterior is sampled, and never what it is.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +39,7 @@ struct Posterior {
 impl Sampler {
     /// Checks the model, and does the work that does not depend on the variances.
     pub fn posterior(model: Arc<Model>, options: Options) -> Result<Self> {
-        let prepared = Prepared::new(&model, options.engine)?;
+        let prepared = Prepared::new(&model, nonnegative::engine(&model)?.or(options.engine))?;
         Self::from_prepared(model, options, prepared, None)
     }
 
@@ -80,7 +80,7 @@ impl Sampler {
     ) -> Result<Self> {
         require_proper_flat_law(&model, &prepared)?;
         require_proper_lattice_prior(&model)?;
-        let plan = if options.plain && !model.nonnegative {
+        let plan = if options.plain && !(model.nonnegative && prepared.engine() != Engine::Dense) {
             Plan::Plain
         } else {
             Plan::new(&model, &prepared, earlier)?
@@ -104,7 +104,6 @@ impl Sampler {
         let model = &*self.model;
         let Some(posterior) = &self.posterior else {
             return match (&model.increments, &model.prior) {
-                _ if model.nonnegative => 500,
                 (Increments::Lattice(_), Prior::Local(_)) => 50,
                 _ => 0,
             };

@@ -25,7 +25,7 @@ use crate::moves::screen::Screened;
 use crate::moves::transfer::Transfer;
 use crate::moves::windows::Windows;
 use crate::moves::{AnySweep, Move, Sweep};
-use crate::{Error, Result};
+use crate::{Error, Result, nonnegative};
 
 pub(crate) type Moves<G> = Vec<Box<dyn Move<G>>>;
 
@@ -49,7 +49,7 @@ impl Plan {
         }
         let local = matches!(model.prior, Prior::Local(_));
         if model.nonnegative {
-            return Err(Error::Invalid("non-negative sampling is not available".into()));
+            return nonnegative::require_tractable(model).map(|_| Self::Full);
         }
         Ok(match prepared {
             Prepared::Dense(dense)
@@ -69,6 +69,9 @@ impl Plan {
 
     pub fn sweep(&self, model: &Model, prepared: &Prepared) -> Box<dyn AnySweep> {
         match (self, prepared) {
+            (_, Prepared::Dense(dense)) if model.nonnegative => {
+                with_conditionals(model, &**dense, nonnegative::moves(dense, matches!(self, Self::Plain)))
+            }
             (Self::Batches(spectrum), Prepared::Dense(dense)) => {
                 sweep(&**dense, vec![Box::new(Batch::new(dense, spectrum.clone()))])
             }
@@ -101,10 +104,15 @@ pub(crate) fn prior_sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
         _ if model.increments.count() == 0 => {
             Err(Error::Improper("least squares has no prior to draw from".into()))
         }
-        Increments::Line(line) if !model.nonnegative => {
+        _ if model.nonnegative => {
+            let draw =
+                nonnegative::DrawTruncatedPrior(DrawPrior(nonnegative::require_tractable(model)?.clone()));
+            Ok(sweep(&(), vec![Box::new(draw), Box::new(DrawPriorNoise::default())]))
+        }
+        Increments::Line(line) => {
             Ok(sweep(&(), vec![Box::new(DrawPrior(line.clone())), Box::new(DrawPriorNoise::default())]))
         }
-        Increments::Lattice(_) if !model.nonnegative => {
+        Increments::Lattice(_) => {
             require_proper_lattice_prior(model)?;
             let pinned = DrawLatticePrior::engine(model)?;
             Ok(sweep(
@@ -112,7 +120,6 @@ pub(crate) fn prior_sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
                 vec![Box::new(DrawLatticePrior::default()), Box::new(DrawPriorNoise::default())],
             ))
         }
-        _ => Err(Error::Invalid("this prior cannot be drawn from".into())),
     }
 }
 

@@ -3,7 +3,7 @@
 use gibbous_samplers::gaussian::{Gaussian, pilot};
 use gibbous_samplers::model::{Hyperprior, Law, Model, NoiseVariance, Prior, Scale};
 use gibbous_samplers::simd::dot;
-use gibbous_samplers::{Signal, Variances};
+use gibbous_samplers::{Signal, Variances, nonnegative};
 
 use super::descent::descend;
 use super::objective::{Objective, Point, Unknown};
@@ -95,8 +95,13 @@ impl Mode {
         let mut point = Point::new(start, Signal::zeros(model));
         let outliers = model.noise.degrees_of_freedom.map(Penalty::student);
         let noise = noise_penalty(model).filter(|_| noise_variance.is_none());
-        let mut objective =
-            Objective { model, gaussian, unknown: Unknown { outliers, noise, ..Unknown::default() } };
+        let constrained = model.nonnegative.then(|| nonnegative::Mode::new(model)).transpose()?;
+        let mut objective = Objective {
+            model,
+            gaussian,
+            constrained,
+            unknown: Unknown { outliers, noise, ..Unknown::default() },
+        };
         let mut trace = Trace::default();
         let mut visit = |point: &Point| {
             trace.record(point);

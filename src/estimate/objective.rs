@@ -3,7 +3,7 @@
 use gibbous_samplers::gaussian::Gaussian;
 use gibbous_samplers::model::Model;
 use gibbous_samplers::simd::dot;
-use gibbous_samplers::{Signal, Variances};
+use gibbous_samplers::{Signal, Variances, nonnegative};
 
 use super::penalty::Penalty;
 use crate::Result;
@@ -73,6 +73,8 @@ impl Point {
 pub(super) struct Objective<'a> {
     pub model: &'a Model,
     pub gaussian: &'a mut dyn Gaussian,
+    /// Takes the engine's place under `x ≥ 0`.
+    pub constrained: Option<nonnegative::Mode<'a>>,
     pub unknown: Unknown,
 }
 
@@ -80,8 +82,8 @@ impl Objective<'_> {
     /// Solves for the signal at the point's variances, and fills in the rest of it.
     pub fn evaluate(&mut self, point: &mut Point) -> Result<()> {
         let model = self.model;
-        if model.nonnegative {
-            return Err(crate::Error::Input("map cannot impose prior.nonnegative; use `sample`".into()));
+        if let Some(constrained) = &self.constrained {
+            constrained.find(&point.variances, &mut point.signal)?;
         } else {
             self.gaussian.condition(&point.variances)?;
             self.gaussian.mean(&mut point.signal)?;

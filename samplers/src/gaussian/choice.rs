@@ -12,7 +12,7 @@ use crate::operator::Banded;
 use crate::{Error, Result};
 
 /// The dense engine takes at most this many unknowns, and this many entries in the operator.
-const DENSE_LIMITS: (usize, usize) = (4_000, 100_000_000);
+pub(crate) const DENSE_LIMITS: (usize, usize) = (4_000, 100_000_000);
 /// The banded engine takes at most this many entries in its band, of which each chain holds two copies.
 const BAND_LIMIT: usize = 200_000_000;
 
@@ -105,7 +105,6 @@ fn choose(model: &Model) -> Engine {
     };
     // Up to these lengths the dense engine's set-up is repaid by its cheaper, or better mixing, sweeps.
     let dense_up_to = match model.prior {
-        _ if model.nonnegative => n,
         Prior::Local(_) if width <= 1 => 0,
         Prior::Local(_) => (5 * width).max(100),
         _ if model.noise.degrees_of_freedom.is_some() => 5 * width,

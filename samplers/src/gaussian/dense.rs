@@ -22,7 +22,7 @@ use crate::{Error, Result, Signal, Stream, Variances};
 pub(crate) struct Design {
     reduction: Arc<Reduction>,
     /// `[R J]ᵀ`, so that each row is contiguous.
-    free_rows: DMatrix<f64>,
+    pub free_rows: DMatrix<f64>,
     pub loadings: Loadings,
     root_weights: Vec<f64>,
 }
@@ -151,6 +151,16 @@ impl Dense {
         truncated
     }
 
+    /// Brings `design` and `projection` to these outlier weights, without factorising.
+    pub fn reweigh(&mut self, outlier_weights: &[f64]) {
+        if self.variances.outlier_weights != outlier_weights {
+            self.design = Arc::new(self.without_outliers.with_outlier_weights(outlier_weights));
+            self.projection = self.design.project(&self.model.data);
+            outlier_weights.clone_into(&mut self.variances.outlier_weights);
+            self.variances.noise_variance = f64::NAN;
+        }
+    }
+
     /// Draws the signal after collapsed moves have brought `low_rank` to these θ.
     pub fn draw_after_updates(&mut self, theta: &[f64], signal: &mut Signal, rng: &mut Stream) {
         self.variances.theta.copy_from_slice(theta);
@@ -189,10 +199,7 @@ impl Gaussian for Dense {
         if self.variances == *variances {
             return Ok(());
         }
-        if self.variances.outlier_weights != variances.outlier_weights {
-            self.design = Arc::new(self.without_outliers.with_outlier_weights(&variances.outlier_weights));
-            self.projection = self.design.project(&self.model.data);
-        }
+        self.reweigh(&variances.outlier_weights);
         self.variances.assign(variances);
         let Variances { theta, noise_variance, .. } = variances;
         self.low_rank

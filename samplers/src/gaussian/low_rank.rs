@@ -227,6 +227,17 @@ impl LowRank {
             increments.fill(0.0);
             self.error.fill(0.0);
         }
+        self.correct(loadings, theta, increments);
+    }
+
+    /// As [`LowRank::solve`], for the u that `increments` holds and a given ε.
+    pub fn solve_from(&mut self, loadings: &Loadings, theta: &[f64], increments: &mut [f64], noise: &[f64]) {
+        self.invert();
+        self.error.copy_from_slice(noise);
+        self.correct(loadings, theta, increments);
+    }
+
+    fn correct(&mut self, loadings: &Loadings, theta: &[f64], increments: &mut [f64]) {
         let r = self.rank();
         let [misfit, whitened, pull] = &mut self.scratch;
         // One pass is exact but for rounding, which a large θ magnifies; later passes take that out.

@@ -15,7 +15,7 @@ pub(crate) mod reduction;
 pub(crate) mod spectral;
 pub(crate) mod window;
 
-pub(crate) use choice::Prepared;
+pub(crate) use choice::{DENSE_LIMITS, Prepared};
 pub use choice::{Engine, engine};
 pub use pilot::pilot;
 
@@ -66,7 +66,7 @@ pub struct Evidence {
 }
 
 /// The error for a direction with a flat prior, counted as in [`Model::free`], that the data cannot see.
-fn unseen(model: &Model, direction: usize) -> Error {
+pub(crate) fn unseen(model: &Model, direction: usize) -> Error {
     let (observed, free) = (model.noise.observed(), model.free());
     Error::Improper(if observed < free {
         format!(

@@ -145,6 +145,18 @@ impl Line {
         }
     }
 
+    /// The adjoint of [`Line::integrate`]: turns weights on x into weights on the free points and the increments.
+    pub(crate) fn integrate_adjoint(&self, weights: &mut [f64]) {
+        let mut owed = [0.0; 2];
+        for (j, weight) in weights.iter_mut().enumerate().rev() {
+            let total = *weight + owed[0];
+            let free = Recurrence { previous: [0.0; 2], gain: 1.0 };
+            let step = if j < self.free { free } else { self.recurrence(j) };
+            *weight = step.gain * total;
+            owed = [owed[1] + step.previous[0] * total, step.previous[1] * total];
+        }
+    }
+
     /// A basis of the signals with no increments: column `j` has 1 at the free point `j` and 0 at the others.
     pub(super) fn free_directions(&self) -> DMatrix<f64> {
         let mut directions = DMatrix::identity(self.unknowns, self.free);

@@ -14,6 +14,7 @@ use crate::gaussian::band::Information;
 use crate::gaussian::dense::Dense;
 use crate::gaussian::low_rank::{Loadings, LowRank};
 use crate::linalg::column;
+use crate::nonnegative::Coupling;
 use crate::simd::dot;
 use crate::{Result, Stream};
 
@@ -26,7 +27,7 @@ pub(crate) fn knob(name: &str, default: f64) -> f64 {
 /// Collapsed moves over the whole signal, then a fresh draw of it.
 #[derive(Default)]
 pub(crate) struct Collapse {
-    workspace: Workspace,
+    pub workspace: Workspace,
     pub mix: Mix,
 }
 
@@ -57,6 +58,8 @@ impl Move<Dense> for Collapse {
 pub(crate) struct Workspace {
     pub anchors: Anchors,
     knee: f64,
+    /// Under `x ≥ 0`, the signal that must stay feasible.
+    pub coupling: Option<Coupling>,
     /// `T b_j` for the sites of the current proposal.
     whitened: Vec<f64>,
 }
@@ -178,7 +181,23 @@ impl Collapsed<'_, '_> {
     }
 
     /// Gives `sites`, which were the last to be whitened, their `new` variances.
-    fn commit<const K: usize>(&mut self, sites: [usize; K], new: [f64; K]) {
+    fn commit<const K: usize>(&mut self, mut sites: [usize; K], new: [f64; K]) {
+        let mut old = sites.map(|site| self.theta[site]);
+        self.shift(sites, new);
+        if self
+            .workspace
+            .coupling
+            .as_mut()
+            .is_some_and(|signal| !signal.allows(self.low_rank, self.theta, &sites))
+        {
+            sites.reverse();
+            old.reverse();
+            self.gram(sites);
+            self.shift(sites, old);
+        }
+    }
+
+    fn shift<const K: usize>(&mut self, sites: [usize; K], new: [f64; K]) {
         let r = self.low_rank.rank();
         for (i, (site, new)) in sites.into_iter().zip(new).enumerate() {
             let (whitened, later) = self.workspace.whitened[i * r..K * r].split_at_mut(r);

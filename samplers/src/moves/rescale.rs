@@ -66,7 +66,12 @@ impl<G: Gaussian> Move<G> for Rescale<G> {
 }
 
 /// Shifts the logarithm of the target. Returns the new θ₀, and the log of prior ratio times Jacobian.
-fn propose(target: Target, shift: f64, variances: &mut Variances, context: &Context) -> (f64, f64) {
+pub(crate) fn propose(
+    target: Target,
+    shift: f64,
+    variances: &mut Variances,
+    context: &Context,
+) -> (f64, f64) {
     let (growth, scale) = (shift.exp(), context.state.theta_scale);
     match (target, &context.model.prior) {
         (Target::NoiseVariance, _) => {

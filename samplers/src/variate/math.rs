@@ -97,13 +97,15 @@ const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N
     terms
 }
 
-/// An even number of coefficients, lowest power first. Taking them in pairs halves the latency of Horner's rule.
+/// An even number of coefficients, lowest power first. Horner's rule over fours has a quarter of the latency.
 #[inline(always)]
 fn polynomial<const N: usize>(coefficients: [f64; N], x: f64) -> f64 {
-    let pair = |k: usize| coefficients[2 * k] + coefficients[2 * k + 1] * x;
-    let mut sum = pair(N / 2 - 1);
-    for k in (0..N / 2 - 1).rev() {
-        sum = sum * (x * x) + pair(k);
+    let square = x * x;
+    let pair = |k: usize| coefficients[k] + coefficients[k + 1] * x;
+    let four = |k: usize| if k + 2 < N { pair(k) + pair(k + 2) * square } else { pair(k) };
+    let mut sum = four((N - 1) / 4 * 4);
+    for k in (0..(N - 1) / 4).rev() {
+        sum = sum * (square * square) + four(4 * k);
     }
     sum
 }

@@ -23,10 +23,15 @@ pub fn fill_standard_normal(rng: &mut Stream, out: &mut [f64]) {
                 rng.fill(&mut long[..pairs]);
                 rng.fill(&mut short[..pairs]);
                 let (first, second) = normals[..2 * pairs].split_at_mut(pairs);
+                // One loop for each stage: a single long chain of dependent operations would stall the processor.
+                for (first, &long) in first.iter_mut().zip(&long) {
+                    *first = ln_of_normal(open_unit(long));
+                }
                 for ((first, second), (&long, &short)) in
                     first.iter_mut().zip(second).zip(long.iter().zip(&short))
                 {
-                    (*first, *second) = normal_pair(long, short);
+                    let (radius, direction) = ((-2.0 * *first).sqrt(), direction(long, short));
+                    (*first, *second) = (radius * direction.0, radius * direction.1);
                 }
                 block.copy_from_slice(&normals[..block.len()]);
             }
@@ -35,12 +40,10 @@ pub fn fill_standard_normal(rng: &mut Stream, out: &mut [f64]) {
 }
 
 #[inline(always)]
-fn normal_pair(long: u64, short: u32) -> (f64, f64) {
-    let radius = (-2.0 * ln_of_normal(open_unit(long))).sqrt();
+fn direction(long: u64, short: u32) -> (f64, f64) {
     // The radius leaves 12 bits: ten refine the angle within a quarter turn, and two choose the quarter.
     let turn = open_unit((u64::from(short) << 32) | ((long & 0xFFC) << 20)) - 0.5;
     let (sin, cos) = sin_cos_near_zero(FRAC_PI_2 * turn);
     let cos = f64::from_bits(cos.to_bits() ^ (long << 63));
-    let (first, second) = if long & 2 == 0 { (sin, cos) } else { (cos, sin) };
-    (radius * first, radius * second)
+    if long & 2 == 0 { (sin, cos) } else { (cos, sin) }
 }

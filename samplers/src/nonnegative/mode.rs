@@ -1,0 +1,82 @@
+//! The most probable non-negative signal.
+
+use nalgebra::DMatrix;
+
+use super::active_set::ActiveSet;
+use super::require_tractable;
+use crate::gaussian::reduction::{Reduction, Units};
+use crate::gaussian::unseen;
+use crate::linalg::{column, column_mut};
+use crate::model::Model;
+use crate::simd::dot;
+use crate::{Error, Result, Signal, Variances};
+
+/// An unknown whose pivot is this small, relative to its effect on the data, adds nothing to the others.
+const DEPENDENCE_TOLERANCE: f64 = 1e-11;
+
+/// Finds the mode of x under `x ≥ 0`, for any variances. With no prior this is non-negative least squares,
+/// which also takes more unknowns than the data can tell apart.
+pub struct Mode<'a> {
+    model: &'a Model,
+    /// Of `√W [G, A]`.
+    reduction: Reduction,
+}
+
+impl<'a> Mode<'a> {
+    /// Does the work that does not depend on the variances.
+    pub fn new(model: &'a Model) -> Result<Self> {
+        model.validate()?;
+        let line = require_tractable(model)?;
+        let terms = model.background.ncols();
+        let mut matrix = model.operator.to_dense().insert_columns(0, terms, 0.0);
+        matrix.columns_mut(0, terms).copy_from(&model.background);
+        if !matrix.iter().all(|value| value.is_finite()) {
+            return Err(Error::Invalid("the operator holds a value that is not finite".into()));
+        }
+        let roots: Vec<f64> = model.noise.weights.iter().map(|weight| weight.sqrt()).collect();
+        for j in 0..matrix.ncols() {
+            column_mut(&mut matrix, j).iter_mut().zip(&roots).for_each(|(value, root)| *value *= root);
+        }
+        let reduction = Reduction::new(matrix, terms, Units::Separate);
+        Ok(Self { model, reduction: reduction.map_err(|term| unseen(model, line.free() + term))? })
+    }
+
+    /// Overwrites `signal` with the mode, whose zeros are exact. The search starts from the zeros that `signal` has.
+    pub fn find(&self, variances: &Variances, signal: &mut Signal) -> Result<()> {
+        let (model, terms) = (self.model, self.model.background.ncols());
+        let factors: Vec<f64> = variances.outlier_weights.iter().map(|weight| weight.sqrt()).collect();
+        let rescaled = (!factors.is_empty()).then(|| self.reduction.rescaled(&factors));
+        let reduction = rescaled.as_ref().unwrap_or(&self.reduction);
+        let (rank, count) = reduction.coefficients.shape();
+
+        let weight = |i: usize| variances.weight(model, i);
+        let mut rest: Vec<f64> = model.data.iter().enumerate().map(|(i, b)| b * weight(i).sqrt()).collect();
+        let mut measured = vec![0.0; rank];
+        reduction.split(&mut rest, &mut measured);
+
+        let mut equations = DMatrix::zeros(count + 1, rank + variances.theta.len());
+        equations.view_mut((0, 0), (count, rank)).tr_copy_from(&reduction.coefficients);
+        equations.view_mut((count, 0), (1, rank)).copy_from_slice(&measured);
+        let mut impulse = vec![0.0; variances.theta.len()];
+        for (j, theta) in variances.theta.iter().enumerate() {
+            impulse[j] = variances.noise_variance.sqrt() / theta.sqrt();
+            model.increments.adjoint(&impulse, &mut column_mut(&mut equations, rank + j)[terms..count]);
+            impulse[j] = 0.0;
+        }
+
+        let effects = (0..count).map(|j| column(&reduction.coefficients, j));
+        let negligible = effects.map(|effect| DEPENDENCE_TOLERANCE * dot(effect, effect).sqrt()).collect();
+        // From nothing, a smooth signal is best sought from all released, and least squares from none.
+        let all = !impulse.is_empty() && signal.x.iter().all(|&x| x == 0.0);
+        let guess = (terms..count).filter(|j| all || signal.x[j - terms] > 0.0);
+        let solution = ActiveSet::new(equations, terms, negligible).solve(guess)?;
+
+        signal.background.copy_from_slice(&solution[..terms]);
+        signal.x.copy_from_slice(&solution[terms..]);
+        model.increments.apply(&signal.x, &mut signal.increments);
+        model.residuals(signal, &mut rest);
+        signal.squared_residual =
+            rest.iter().enumerate().map(|(i, residual)| weight(i) * residual * residual).sum();
+        Ok(())
+    }
+}
