@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Outcome, terminal};
+use crate::store::Folder;
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -19,6 +20,12 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
+        if Folder::claims(&self.run, &self.output) {
+            return Err(Error::input_at(
+                &self.output,
+                "the run keeps its own files there; choose another place",
+            ));
+        }
         if self.output.is_file() && !self.overwrite {
             return Err(Error::input_at(&self.output, "this file exists; to replace it, add --overwrite"));
         }

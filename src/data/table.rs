@@ -19,6 +19,8 @@ pub struct Table {
     columns: Vec<Series>,
     lines: LineNumbers,
     notes: Vec<String>,
+    /// The first comments of a text file, each with its line.
+    pub(crate) comments: Vec<(usize, String)>,
 }
 
 /// The line of each row, kept as the (row, line) pairs at which counting on by one would go wrong.
@@ -40,7 +42,8 @@ impl LineNumbers {
 
 impl Table {
     pub(super) fn new(path: &Path, rows: usize, columns: Vec<Series>) -> Self {
-        Self { path: path.to_owned(), rows, columns, lines: LineNumbers::default(), notes: Vec::new() }
+        let (lines, notes, comments) = Default::default();
+        Self { path: path.to_owned(), rows, columns, lines, notes, comments }
     }
 
     pub(super) fn of_array(path: &Path, array: &Image) -> Result<Self> {

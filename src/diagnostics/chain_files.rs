@@ -1,8 +1,6 @@
 //! Chains in wide tables: Stan's CSV, our own export, and other samplers' CSV or Parquet.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::path::Path;
 
@@ -106,23 +104,27 @@ impl ChainFile {
                 || name.ends_with("__") && name != "lp__"
                 || table.has_names() && ROW_LABELS.contains(&name))
         };
-        let (columns, text): (Vec<_>, Vec<_>) = (0..table.width())
-            .filter(|column| is_variable(column) && table.kind(*column) != Kind::Empty)
-            .partition(|&column| table.kind(column) == Kind::Numbers);
+        let (columns, text): (Vec<_>, Vec<_>) =
+            (0..table.width()).filter(is_variable).partition(|&column| table.kind(column) == Kind::Numbers);
         let mut notes = table.notes().to_vec();
         if let Some(&first) = text.first() {
-            let (file, count, first) = (path.display(), text.len(), table.name(first));
-            notes.push(format!("{file}: left out {count} column(s) without numbers, starting with {first}."));
+            let others = if text.len() > 1 { format!(" and {} more", text.len() - 1) } else { String::new() };
+            notes.push(format!("left out for lack of numbers: {}{others}", table.name(first)));
         }
-
-        let warmup = stan_warmup(&table).map_err(|cause| Error::input_at(path, cause))?;
+        let warmup = stan_warmup(&table);
         if warmup > 0 {
-            notes.push(format!("{}: left out {warmup} draws of warm-up.", path.display()));
+            notes.push(format!("left out {warmup} draws of warm-up"));
         }
         let chains = split_chains(&table, warmup, named(&CHAIN_NAMES), named(&ORDER_NAMES))?;
-        if columns.is_empty() || chains.is_empty() {
-            return Err(Error::input_at(path, "found no draws: expected a column for each variable"));
+        if columns.is_empty() {
+            return Err(Error::input_at(
+                path,
+                "found no draws: expected a column of numbers for each variable",
+            ));
+        } else if chains.is_empty() {
+            return Err(Error::input_at(path, "found no draws after warm-up"));
         }
+        let notes = notes.iter().map(|note| format!("{}: {note}", path.display())).collect();
         Ok(Self { table, columns, chains, notes })
     }
 
@@ -187,33 +189,22 @@ fn split_chains(
 }
 
 /// The number of rows that Stan's comments mark as warm-up.
-fn stan_warmup(table: &Table) -> std::io::Result<usize> {
-    // A pipe cannot be read twice.
-    if table.rows() == 0 || !table.path().is_file() {
-        return Ok(0);
-    }
-    let mut settings = HashMap::new();
-    let saved = |settings: &HashMap<String, String>| {
-        let is = |key: &str, value: &str| settings.get(key).is_some_and(|found| found == value);
-        (is("save_warmup", "1") || is("save_warmup", "true")) && !is("algorithm", "fixed_param")
+fn stan_warmup(table: &Table) -> usize {
+    let setting = |wanted: &str| {
+        let mut pairs = table.comments.iter().filter_map(|(_, comment)| comment.split_once('='));
+        let (_, value) = pairs.find(|(key, _)| key.trim() == wanted)?;
+        value.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().map(str::to_lowercase)
     };
-    for (number, line) in (1..).zip(BufReader::new(File::open(table.path())?).split(b'\n')) {
-        if number >= table.line(0) && !saved(&settings) {
-            break;
-        }
-        let line = line?;
-        let line = String::from_utf8_lossy(&line).to_lowercase();
-        let Some(comment) = line.trim_start_matches(['\u{feff}', '"']).strip_prefix('#') else { continue };
-        if comment.contains("adaptation terminated") {
-            return Ok((0..table.rows()).take_while(|&row| table.line(row) < number).count());
-        }
-        if let Some((key, value)) = comment.split_once('=') {
-            let value = value.trim().split([' ', ',', ';', '\t', '"']).next().unwrap_or_default();
-            settings.insert(key.trim().to_owned(), value.to_owned());
-        }
+    let saved = setting("save_warmup").is_some_and(|value| value == "1" || value == "true");
+    if !saved || setting("algorithm").is_some_and(|name| name == "fixed_param") {
+        return 0;
+    }
+    if let Some((mark, _)) =
+        table.comments.iter().find(|(_, comment)| comment.contains("Adaptation terminated"))
+    {
+        return (0..table.rows()).take_while(|&row| table.line(row) < *mark).count();
     }
     // Without adaptation there is no mark. CmdStan says `num_warmup`, and RStan `warmup`.
-    let number = |key: &str| settings.get(key).and_then(|value| value.parse::<usize>().ok());
-    let sweeps = number("num_warmup").or(number("warmup")).filter(|_| saved(&settings)).unwrap_or(0);
-    Ok(sweeps.div_ceil(number("thin").unwrap_or(1).max(1)))
+    let number = |key: &str| setting(key)?.parse::<usize>().ok();
+    number("num_warmup").or(number("warmup")).unwrap_or(0).div_ceil(number("thin").unwrap_or(1).max(1))
 }

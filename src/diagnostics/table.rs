@@ -60,7 +60,7 @@ fn cells(row: Row) -> [String; 11] {
         (_, figure) if figure.is_nan() => "-".into(),
         (1 | 7, error) => significant(error, 2),
         (8 | 9, ess) => format!("{:.0}", ess.floor()),
-        (10, r_hat) => significant(r_hat, if r_hat < 1.0 { 3 } else { 4 }),
+        (10, r_hat) if r_hat < 1e3 => format!("{r_hat:.3}"),
         (_, value) => resolved(value, spread),
     })
 }

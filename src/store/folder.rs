@@ -36,6 +36,16 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
+    /// Whether a file at `path` would take the place of one of the run's own, or lie among them.
+    pub fn claims(root: &Path, path: &Path) -> bool {
+        let within = || {
+            let parent = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+            Some(parent.strip_prefix(root.canonicalize().ok()?).ok()?.join(path.file_name()?))
+        };
+        within()
+            .is_some_and(|within| RESERVED.into_iter().chain(results()).any(|name| within.starts_with(name)))
+    }
+
     /// Fails, changing nothing, if a new run here would replace a run unasked or any file of the user's.
     pub fn check_vacant(root: &Path, overwrite: bool) -> Result<()> {
         if root.as_os_str().is_empty() || root.exists() && !root.is_dir() {

@@ -5,4 +5,5 @@ mod damage;
 mod folders;
 mod library;
 mod refusals;
+mod summaries;
 mod support;

@@ -26,6 +26,9 @@ use super::series::Kind;
 use super::table::{LineNumbers, Table};
 use super::{Hints, calendar, limits};
 
+/// Enough for the settings that a program writes above its table.
+const MOST_COMMENTS: usize = 1000;
+
 pub(super) fn read(path: &Path, text: &str, hints: &Hints) -> Result<Table, String> {
     let all = Lines::new(text);
     let lines = match hints.lines {
@@ -49,7 +52,10 @@ pub(super) fn read(path: &Path, text: &str, hints: &Hints) -> Result<Table, Stri
     if let [first, ..] = blank[..] {
         notes.push(format!("empty lines were read as gaps: {} in all, from line {first}", blank.len()));
     }
-    Ok(Table::new(path, count, columns).with_lines(line_numbers, notes))
+    let mut table = Table::new(path, count, columns).with_lines(line_numbers, notes);
+    let comment = |line: Line| Some((line.number, shape.delimiter.comment(line.text)?.to_owned()));
+    table.comments = all.filter_map(comment).take(MOST_COMMENTS).collect();
+    Ok(table)
 }
 
 fn chosen_lines<'a>(all: &Lines<'a>, [first, last]: [usize; 2]) -> Result<Lines<'a>, String> {
