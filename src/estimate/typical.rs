@@ -77,7 +77,8 @@ impl Survey {
             .zip(&self.mean)
             .zip(&self.variance)
             .map(|((x, mean), variance)| (x - mean).powi(2) / variance);
-        Ok(squares.sum::<f64>() / x.len() as f64)
+        // Beside a jump, a few draws can understate the variance a thousandfold.
+        Ok(squares.map(|square| square.min(4.0)).sum::<f64>() / x.len() as f64)
     }
 }
 

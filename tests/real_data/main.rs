@@ -3,3 +3,4 @@
 //! Run them with `cargo test --test real_data -- --ignored`.
 
 mod chains;
+mod estimates;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gibbous_samplers::model::{Increments, Model, NoiseVariance, Prior};
+use gibbous_samplers::model::{Increments, Line, Model, NoiseVariance, Prior, Start};
 use gibbous_samplers::{Chain, Options, Sampler, State, Stream, stream};
 use rand::RngExt;
 
@@ -86,7 +86,8 @@ impl Calibrator {
         if problem.spec.noise.law == Some(NoiseLaw::Counts) {
             note("The replicates have Gaussian noise, with the variances that the actual counts gave.");
         }
-        let prior = Sampler::prior(model.clone())?;
+        let prior =
+            Sampler::prior(if model.increments.count() == 0 { pinned(&model)? } else { model.clone() })?;
         let inference = Inference::new(problem, model, settings)?;
         if inference.watch.stride > 1 {
             note(&format!("The envelopes are tested on one point in {}.", inference.watch.stride));
@@ -163,6 +164,13 @@ impl Calibrator {
             data.iter().zip(clean).enumerate().map(|(i, (datum, clean))| density(i, datum - clean)).sum();
         Ok(Some((truth, self.inference.with_data(data))))
     }
+}
+
+/// Least squares has no prior, but like any free direction its coefficients may be pinned at 0.
+fn pinned(model: &Model) -> Result<Arc<Model>> {
+    let increments = Increments::Line(Line::new(model.unknowns(), 0, Start::Zero)?);
+    let prior = Prior::Fixed(vec![f64::MIN_POSITIVE; model.unknowns()]);
+    Ok(Arc::new(Model { increments, prior, ..model.clone() }))
 }
 
 /// Pinning a free level loses nothing only while inference shifts with it, and a constraint ends that.
