@@ -18,7 +18,7 @@ use crate::{Error, Result};
 const WIDEST_RANGE: f64 = 1e7;
 /// Beyond this, squares and their products overflow.
 const LARGEST_DATUM: f64 = 1e60;
-const MOST_REDRAWS: usize = 10_000;
+const MOST_REDRAWS: usize = 200;
 const MOST_BYTES: f64 = 2e9;
 
 /// Runs a calibration's replicates one at a time, in any order, on any thread or machine.

@@ -107,7 +107,7 @@ fn with_unknown_variances(fit: &Fit, gaussian: &mut dyn Gaussian, states: &[Stat
     // An engine with no evidence is an iterative one, whose Γ takes a hundred solves or more.
     gaussian.condition(&states[0].variances)?;
     let affordable =
-        if gaussian.evidence().is_some() { states.len() } else { few(model).max(LEAST_COMPARED) };
+        if gaussian.evidence().is_some() { states.len() } else { few(model).max(LEAST_COMPARED / 2) };
     let compared: Vec<&State> = states.iter().step_by((states.len() / affordable).max(1)).collect();
     let share = compared.len().div_ceil(rayon::current_num_threads());
     let shared: &dyn Gaussian = gaussian;

@@ -125,7 +125,8 @@ pub(super) fn examine(
         figures.autocorrelation,
         combined(patterns.iter().map(|one| one.correlation_p)),
     ));
-    findings.extend(outlier(problem, &patterns, figures.largest));
+    // Among residuals that are all too large, the largest is no outlier.
+    findings.extend(outlier(problem, &patterns, figures.largest / figures.mean_square.max(1.0).sqrt()));
     findings.extend(figures.error_factor.map(|factor| stated_errors(problem, factor, count)));
     Some(figures)
 }
