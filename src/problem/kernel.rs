@@ -18,8 +18,8 @@ pub(super) enum Role {
 
 pub(super) struct Curve {
     section: &'static str,
-    pub axis: Axis,
-    pub values: Vec<f64>,
+    axis: Axis,
+ values: Vec<f64>,
     center: f64,
     pub shift: Estimable,
 }
@@ -28,6 +28,15 @@ impl Curve {
     pub fn delayed(&self, shift: f64) -> Result<Tabulated> {
         Tabulated::new(&self.axis, &self.values, self.center - shift)
             .map_err(|cause| refusal(self.section, cause))
+    }
+
+    /// The offsets just before and after the samples that reach half the peak.
+    pub fn half_height(&self) -> [f64; 2] {
+        let half = 0.5 * self.values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let high = |value: &f64| *value >= half;
+        let (first, last) = (self.values.iter().position(high), self.values.iter().rposition(high));
+        let offset = |k: isize| self.axis.position(k) - self.center;
+        [offset(first.unwrap_or(0) as isize - 1), offset(last.unwrap_or(0) as isize + 1)]
     }
 
     pub fn given_shift(&self) -> Result<f64> {

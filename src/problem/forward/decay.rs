@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use gibbous_samplers::operator::exponential;
 
-use super::{Forward, Inputs};
+use super::{Forward, Inputs, shift};
 use crate::Result;
 use crate::problem::Spec;
 use crate::problem::grid::{Usual, distinct};
-use crate::problem::kernel::{Role, measured};
+use crate::problem::kernel::{Curve, Role, measured};
 use crate::problem::keys::refusal;
-use crate::problem::spec::Spacing;
+use crate::problem::spec::{Estimable, Spacing};
+use crate::problem::build::background;
+use crate::text::number;
 
 /// Noise leaves room to resolve only a few lifetimes in a decade, so this many points are plenty.
 const LIFETIMES: usize = 100;
@@ -23,16 +25,20 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     let times = &inputs.data.positions;
     let (first, last) = (times[0], times[times.len() - 1]);
     let step = distinct(times)?.step();
-    let has_response = spec.operator.response.is_some() || inputs.arrays.kernel.is_some();
-    if first < 0.0 && !has_response {
-        return Err(refusal(
-            "data.range",
-            format!("a decay starts at 0, but the data at {first}; crop them"),
-        ));
-    }
-    let between = match times.iter().find(|&&time| time > 0.0) {
-        Some(&earliest) if !has_response => [earliest, last],
-        _ => [step, last - first],
+    let response = if inputs.arrays.kernel.is_some() {
+        let origin = inputs.arrays.positions.iter().flatten().copied().reduce(f64::min).unwrap_or(0.0);
+        let keys = spec.operator.response.get_or_insert_default();
+        Some(measured(keys, inputs.arrays, step, Role::Response { first: origin }, &mut notes)?)
+    } else if first < 0.0 {
+        return Err(refusal("data.range", format!("a decay starts at 0, but the data at {first}; crop them")));
+    } else {
+        None
+    };
+
+    // The prior alone would decide the amplitudes of lifetimes that the data cannot see.
+    let between = match response.as_ref().map(Curve::half_height) {
+        Some([rise, fall]) => [0.5 * (fall - rise), last - rise],
+        None => [times.iter().copied().find(|&time| time > 0.0).unwrap_or(step), last],
     };
     let usual = Usual { between, points: LIFETIMES, spacing: Spacing::Log };
     let grid = spec.grid.get_or_insert_default().axis(usual, None)?;
@@ -40,15 +46,14 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
         return Err(refusal("grid.between", format!("lifetimes must be positive, not {}", grid.position(0))));
     }
 
-    let mut response = None;
-    if has_response {
-        let keys = spec.operator.response.get_or_insert_default();
-        let all = inputs.arrays.positions.iter().flatten().copied();
-        let role = Role::Response { first: all.reduce(f64::min).unwrap_or(0.0) };
-        let curve = measured(keys, inputs.arrays, step, role, &mut notes)?;
-        response = Some(curve.delayed(curve.given_shift()?)?);
+    let estimated = response.as_ref().filter(|curve| matches!(curve.shift, Estimable::Estimated(_)));
+    let mut shift = None;
+    if let Some(curve) = estimated {
+        shift = Some(shift::estimate(curve, grid.positions(), background(spec, inputs.data)?, inputs)?.unwrap_or(0.0));
+        spec.operator.response.get_or_insert_default().shift = shift.map(Estimable::Given);
+        notes.extend(shift.map(|shift| format!("Delayed the response by {} to fit the data's rise.", number(shift))));
     }
-    let _ = inputs.weights;
+    let response = response.map(|curve| curve.delayed(shift.map_or_else(|| curve.given_shift(), Ok)?)).transpose()?;
     let operator = Arc::new(exponential(times, grid.positions(), response.as_ref())?);
-    Ok(Forward { notes, ..Forward::line(spec, operator, &grid, [0, 0])? })
+    Ok(Forward { notes, depends_on_values: shift.is_some(), ..Forward::line(spec, operator, &grid, [0, 0])? })
 }

@@ -4,6 +4,7 @@ mod blur;
 mod decay;
 mod image;
 mod matrix;
+mod shift;
 
 use std::sync::Arc;
 

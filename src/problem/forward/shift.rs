@@ -1,0 +1,59 @@
+//! The delay between a decay and its separately measured response.
+
+use std::sync::Arc;
+
+use gibbous_samplers::model::{Increments, Line, Model, NoiseVariance, Prior};
+use gibbous_samplers::operator::exponential;
+use gibbous_samplers::{Signal, Variances, nonnegative};
+use nalgebra::DMatrix;
+
+use super::Inputs;
+use crate::Result;
+use crate::problem::kernel::Curve;
+
+/// So few lifetimes fit any decay as well as the whole grid does.
+const LIFETIMES: usize = 24;
+/// Each narrows the search by the golden ratio, to end at a thousandth of the response's width.
+const TRIALS: usize = 17;
+
+/// The delay at which non-negative decays and the background fit the data best.
+///
+/// Only the rising edge tells of it, so data that begin after that give none.
+pub(super) fn estimate(response: &Curve, lifetimes: &[f64], background: DMatrix<f64>, inputs: &Inputs) -> Result<Option<f64>> {
+    let (times, weights) = (&inputs.data.positions, inputs.weights);
+    let observed = || (0..times.len()).filter(|&i| weights[i] > 0.0).map(|i| (times[i], inputs.data.values[i]));
+    let (least, most) = observed().fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), (_, b)| (least.min(b), most.max(b)));
+    let rise = observed().enumerate().find(|(_, (_, b))| *b >= 0.5 * (least + most));
+    let Some((1.., (rise, _))) = rise else { return Ok(None) };
+
+    let stride = lifetimes.len().div_ceil(LIFETIMES);
+    let lifetimes: Vec<_> = lifetimes.iter().copied().step_by(stride).collect();
+    let data: Vec<_> = inputs.data.values.iter().map(|&b| if b.is_nan() { 0.0 } else { b }).collect();
+    let misfit = |shift: f64| -> Result<f64> {
+        let operator = Arc::new(exponential(times, &lifetimes, Some(&response.delayed(shift)?))?);
+        let flat = Increments::Line(Line::flat(lifetimes.len()));
+        let mut model = Model::new(operator, data.clone(), NoiseVariance::Known(1.0), flat, Prior::Fixed(Vec::new()));
+        (model.noise.weights, model.background, model.nonnegative) = (weights.to_vec(), background.clone(), true);
+        let mut signal = Signal::zeros(&model);
+        nonnegative::mode(&model, &Variances::uniform(&model, 1.0, 1.0), &mut signal)?;
+        Ok(signal.squared_residual)
+    };
+    // A slow decay is half risen as the response peaks, and a fast one as the response is half risen.
+    let [first, last] = response.half_height();
+    golden_section(misfit, rise - last - 0.5 * (last - first), rise - first + 0.5 * (last - first)).map(Some)
+}
+
+/// Where `cost`, which has one minimum between `low` and `high`, is least.
+fn golden_section(cost: impl Fn(f64) -> Result<f64>, mut low: f64, mut high: f64) -> Result<f64> {
+    let share = (3.0 - 5f64.sqrt()) / 2.0;
+    let mut best = low + share * (high - low);
+    let mut least = cost(best)?;
+    for _ in 0..TRIALS {
+        let trial = low + high - best;
+        let found = cost(trial)?;
+        let worse = if found < least { std::mem::replace(&mut best, trial) } else { trial };
+        least = least.min(found);
+        if worse < best { low = worse } else { high = worse }
+    }
+    Ok(best)
+}
