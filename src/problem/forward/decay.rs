@@ -12,7 +12,7 @@ use crate::problem::kernel::{Curve, Role, measured};
 use crate::problem::keys::refusal;
 use crate::problem::spec::{Estimable, Spacing};
 use crate::problem::build::background;
-use crate::text::number;
+use crate::text::significant;
 
 /// Noise leaves room to resolve only a few lifetimes in a decade, so this many points are plenty.
 const LIFETIMES: usize = 100;
@@ -51,7 +51,7 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     if let Some(curve) = estimated {
         shift = Some(shift::estimate(curve, grid.positions(), background(spec, inputs.data)?, inputs)?.unwrap_or(0.0));
         spec.operator.response.get_or_insert_default().shift = shift.map(Estimable::Given);
-        notes.extend(shift.map(|shift| format!("Delayed the response by {} to fit the data's rise.", number(shift))));
+        notes.extend(shift.map(|shift| format!("Delayed the response by {} to fit the data's rise.", significant(shift, 3))));
     }
     let response = response.map(|curve| curve.delayed(shift.map_or_else(|| curve.given_shift(), Ok)?)).transpose()?;
     let operator = Arc::new(exponential(times, grid.positions(), response.as_ref())?);
