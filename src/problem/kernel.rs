@@ -19,7 +19,7 @@ pub(super) enum Role {
 pub(super) struct Curve {
     section: &'static str,
     axis: Axis,
- values: Vec<f64>,
+    values: Vec<f64>,
     center: f64,
     pub shift: Estimable,
 }

@@ -7,11 +7,11 @@ use gibbous_samplers::operator::exponential;
 use super::{Forward, Inputs, shift};
 use crate::Result;
 use crate::problem::Spec;
+use crate::problem::build::background;
 use crate::problem::grid::{Usual, distinct};
 use crate::problem::kernel::{Curve, Role, measured};
 use crate::problem::keys::refusal;
 use crate::problem::spec::{Estimable, Spacing};
-use crate::problem::build::background;
 use crate::text::significant;
 
 /// Noise leaves room to resolve only a few lifetimes in a decade, so this many points are plenty.
@@ -30,7 +30,10 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
         let keys = spec.operator.response.get_or_insert_default();
         Some(measured(keys, inputs.arrays, step, Role::Response { first: origin }, &mut notes)?)
     } else if first < 0.0 {
-        return Err(refusal("data.range", format!("a decay starts at 0, but the data at {first}; crop them")));
+        return Err(refusal(
+            "data.range",
+            format!("a decay starts at 0, but the data at {first}; crop them"),
+        ));
     } else {
         None
     };
@@ -49,11 +52,16 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     let estimated = response.as_ref().filter(|curve| matches!(curve.shift, Estimable::Estimated(_)));
     let mut shift = None;
     if let Some(curve) = estimated {
-        shift = Some(shift::estimate(curve, grid.positions(), background(spec, inputs.data)?, inputs)?.unwrap_or(0.0));
+        shift = Some(
+            shift::estimate(curve, grid.positions(), background(spec, inputs.data)?, inputs)?.unwrap_or(0.0),
+        );
         spec.operator.response.get_or_insert_default().shift = shift.map(Estimable::Given);
-        notes.extend(shift.map(|shift| format!("Delayed the response by {} to fit the data's rise.", significant(shift, 3))));
+        notes.extend(shift.map(|shift| {
+            format!("Delayed the response by {} to fit the data's rise.", significant(shift, 3))
+        }));
     }
-    let response = response.map(|curve| curve.delayed(shift.map_or_else(|| curve.given_shift(), Ok)?)).transpose()?;
+    let response =
+        response.map(|curve| curve.delayed(shift.map_or_else(|| curve.given_shift(), Ok)?)).transpose()?;
     let operator = Arc::new(exponential(times, grid.positions(), response.as_ref())?);
     Ok(Forward { notes, depends_on_values: shift.is_some(), ..Forward::line(spec, operator, &grid, [0, 0])? })
 }

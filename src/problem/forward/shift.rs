@@ -19,10 +19,17 @@ const TRIALS: usize = 17;
 /// The delay at which non-negative decays and the background fit the data best.
 ///
 /// Only the rising edge tells of it, so data that begin after that give none.
-pub(super) fn estimate(response: &Curve, lifetimes: &[f64], background: DMatrix<f64>, inputs: &Inputs) -> Result<Option<f64>> {
+pub(super) fn estimate(
+    response: &Curve,
+    lifetimes: &[f64],
+    background: DMatrix<f64>,
+    inputs: &Inputs,
+) -> Result<Option<f64>> {
     let (times, weights) = (&inputs.data.positions, inputs.weights);
-    let observed = || (0..times.len()).filter(|&i| weights[i] > 0.0).map(|i| (times[i], inputs.data.values[i]));
-    let (least, most) = observed().fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), (_, b)| (least.min(b), most.max(b)));
+    let observed =
+        || (0..times.len()).filter(|&i| weights[i] > 0.0).map(|i| (times[i], inputs.data.values[i]));
+    let (least, most) = observed()
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), (_, b)| (least.min(b), most.max(b)));
     let rise = observed().enumerate().find(|(_, (_, b))| *b >= 0.5 * (least + most));
     let Some((1.., (rise, _))) = rise else { return Ok(None) };
 
@@ -32,8 +39,10 @@ pub(super) fn estimate(response: &Curve, lifetimes: &[f64], background: DMatrix<
     let misfit = |shift: f64| -> Result<f64> {
         let operator = Arc::new(exponential(times, &lifetimes, Some(&response.delayed(shift)?))?);
         let flat = Increments::Line(Line::flat(lifetimes.len()));
-        let mut model = Model::new(operator, data.clone(), NoiseVariance::Known(1.0), flat, Prior::Fixed(Vec::new()));
-        (model.noise.weights, model.background, model.nonnegative) = (weights.to_vec(), background.clone(), true);
+        let mut model =
+            Model::new(operator, data.clone(), NoiseVariance::Known(1.0), flat, Prior::Fixed(Vec::new()));
+        (model.noise.weights, model.background, model.nonnegative) =
+            (weights.to_vec(), background.clone(), true);
         let mut signal = Signal::zeros(&model);
         nonnegative::mode(&model, &Variances::uniform(&model, 1.0, 1.0), &mut signal)?;
         Ok(signal.squared_residual)
