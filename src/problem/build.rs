@@ -94,7 +94,7 @@ fn layout(spec: &Spec, data: &Measurements, forward: &Forward, background_terms:
     let regression = matches!(forward.grid, Grid::Named { .. });
     let direct = !matches!(spec.operator.kind, Some(OperatorKind::Matrix | OperatorKind::Exponential));
     let (grid, x) = match spec.operator.kind {
-        Some(OperatorKind::Exponential) if spec.data.position_label.is_some() => {
+        Some(OperatorKind::Exponential) if position != "position" => {
             (format!("lifetime ({position})"), "amplitude".into())
         }
         Some(OperatorKind::Exponential) => ("lifetime".into(), "amplitude".into()),

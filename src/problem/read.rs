@@ -191,7 +191,14 @@ fn choose_columns(
         (_, None, &[value]) => Ok((position, value)),
         (None, None, &[position, value]) if !regression => Ok((Some(position), value)),
         (_, None, []) => ask("no column of numbers is left to be the value", "value"),
-        (_, None, _) => ask(&format!("{} columns could be the value", free.len()), "value"),
+        (_, None, _) => {
+            // Where damage leaves nothing to choose between, it is the real cause.
+            let faults: Vec<_> = free.iter().filter_map(|&column| table.numbers(column).err()).collect();
+            match faults.first() {
+                Some(fault) if faults.len() + 1 >= free.len() => Err(fault.clone()),
+                _ => ask(&format!("{} columns could be the value", free.len()), "value"),
+            }
+        }
     }
 }
 

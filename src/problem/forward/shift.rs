@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use gibbous_samplers::model::{Increments, Line, Model, NoiseVariance, Prior};
+use gibbous_samplers::nonnegative::Mode;
 use gibbous_samplers::operator::exponential;
-use gibbous_samplers::{Signal, Variances, nonnegative};
+use gibbous_samplers::{Signal, Variances};
 use nalgebra::DMatrix;
 
 use super::Inputs;
@@ -44,7 +45,7 @@ pub(super) fn estimate(
         (model.noise.weights, model.background, model.nonnegative) =
             (weights.to_vec(), background.clone(), true);
         let mut signal = Signal::zeros(&model);
-        nonnegative::mode(&model, &Variances::uniform(&model, 1.0, 1.0), &mut signal)?;
+        Mode::new(&model)?.find(&Variances::uniform(&model, 1.0, 1.0), &mut signal)?;
         Ok(signal.squared_residual)
     };
     // A slow decay is half risen as the response peaks, and a fast one as the response is half risen.
