@@ -7,7 +7,7 @@ use super::limits::{check_cells, check_sparse, room_for};
 use super::names::quoted;
 use super::source::Source;
 
-const BANNER: &str = "%%matrixmarket";
+const BANNER: &str = "%matrixmarket";
 
 /// A sparse matrix as its file lists it, counted from 0. Repeated entries add up.
 pub(super) struct Entries {
@@ -38,7 +38,8 @@ fn zeros(rows: usize, columns: usize) -> Result<Image, String> {
 }
 
 pub(super) fn has_banner(text: &str) -> bool {
-    text.trim_start().get(..BANNER.len()).is_some_and(|start| start.eq_ignore_ascii_case(BANNER))
+    let start = &text.as_bytes()[..text.len().min(256)];
+    start.windows(BANNER.len()).any(|word| word.eq_ignore_ascii_case(BANNER.as_bytes()))
 }
 
 struct Banner {
@@ -51,7 +52,8 @@ struct Banner {
 impl Banner {
     fn parse(line: &str) -> Option<Self> {
         let line = line.to_ascii_lowercase();
-        let [_, "matrix", format, field, symmetry] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+        let [_, "matrix", format, field, symmetry, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         let (coordinate, pattern) = match (format, field) {
@@ -79,9 +81,8 @@ pub(super) fn read(text: &str) -> Result<Source, String> {
     let ending = if text.contains('\n') { '\n' } else { '\r' };
     let mut lines = text.split(ending).map(str::trim_ascii).zip(1..).filter(|(line, _)| !line.is_empty());
     let first = lines.next().unwrap_or_default();
-    let banner = Banner::parse(first.0).ok_or_else(|| {
-        fault(first, "but only real, integer and pattern matrices, coordinate or array, are read")
-    })?;
+    let banner = Banner::parse(first.0)
+        .ok_or_else(|| fault(first, "not the Matrix Market banner of a real, integer or pattern matrix"))?;
     let mut lines = lines.filter(|(line, _)| !line.starts_with('%'));
 
     let size_line = lines.next().ok_or("the line that gives the matrix's size is missing")?;

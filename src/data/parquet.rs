@@ -86,7 +86,7 @@ fn series(data_type: &DataType, parts: &[ArrayRef], rows: usize, hints: &Hints) 
             for cell in parts.iter().flat_map(|part| part.as_string_view()) {
                 column.push(cell.unwrap_or_default());
             }
-            settle(vec![column], hints, false).swap_remove(0)
+            settle(vec![column], hints, None).swap_remove(0)
         }
         plain if plain.is_numeric() || matches!(plain, DataType::Boolean | DataType::Null) => {
             Series::of_numbers(numbers(DataType::Float64, &|value| value)?)

@@ -206,16 +206,25 @@ impl Table {
     }
 
     pub(super) fn into_matrix(self) -> Result<Matrix> {
-        let mut values = Vec::with_capacity(self.rows * self.body().len());
-        for i in self.body() {
+        if let Some(text) = self.body().find(|&i| self.kind(i) == Kind::Text) {
+            let advice = "Remove it, or list the matrix's columns in operator.columns";
+            return Err(self.fault(format!("{} is text. {advice}", self.title(text))));
+        }
+        self.matrix(&self.body().collect::<Vec<_>>())
+    }
+
+    /// Some of the columns as a dense matrix. Fails on a gap.
+    pub fn matrix(&self, columns: &[usize]) -> Result<Matrix> {
+        let mut values = Vec::with_capacity(self.rows * columns.len());
+        for &i in columns {
             let column = self.finite(i)?;
             if let Some(row) = column.iter().position(|value| value.is_nan()) {
                 return Err(self.cell_fault(row, i, "has no number, and a matrix cannot have gaps"));
             }
             values.extend_from_slice(column);
         }
-        let names = self.has_names().then(|| self.body().map(|i| self.name(i)).collect());
-        Ok(Matrix::Dense { values: DMatrix::from_vec(self.rows, self.body().len(), values), names })
+        let names = self.has_names().then(|| columns.iter().map(|&i| self.name(i)).collect());
+        Ok(Matrix::Dense { values: DMatrix::from_vec(self.rows, columns.len(), values), names })
     }
 
     /// The columns without any row labels or empty margin.

@@ -57,14 +57,14 @@ impl<'a> Cell<'a> {
         if trimmed.len() < text.len() {
             return Self::read(trimmed);
         }
-        let numeric = |c: char| c.is_ascii_digit() || ".,+-/:".contains(c);
+        let numeric = |c: char| c.is_numeric() || ".,+-/:．，－".contains(c);
         if text.is_empty() {
             Self::Blank
         } else if text == "." || GAPS.contains(&text) {
             Self::Missing
         } else if is_spreadsheet_error(text) || text.len() > 2 && text.bytes().all(|byte| byte == b'*') {
             Self::Garbled
-        } else if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        } else if !text.chars().any(char::is_numeric) {
             Self::Text
         } else if let Some(moment) = Moment::parse(text) {
             Self::Moment(moment)

@@ -55,13 +55,14 @@ struct Habits {
     /// The one decimal mark that its cells prove.
     proven: Option<Decimal>,
     hinted: Option<Decimal>,
-    semicolons: bool,
+    /// The one that goes with its delimiter.
+    usual: Option<Decimal>,
     /// Whether some column shows that a spreadsheet took decimal marks for thousands separators.
     mangled: bool,
 }
 
-/// Finishes the columns of one file. `semicolons` says that those separate its cells.
-pub(in crate::data) fn settle(columns: Vec<Collector>, hints: &Hints, semicolons: bool) -> Vec<Series> {
+/// Finishes the columns of one file. `usual` is the decimal mark that goes with its delimiter.
+pub(in crate::data) fn settle(columns: Vec<Collector>, hints: &Hints, usual: Option<Decimal>) -> Vec<Series> {
     let proves = |mark| columns.iter().any(|column| column.is_numeric() && column.proof(mark).is_some());
     let proven = match (proves(Decimal::Point), proves(Decimal::Comma)) {
         (true, false) => Some(Decimal::Point),
@@ -69,7 +70,7 @@ pub(in crate::data) fn settle(columns: Vec<Collector>, hints: &Hints, semicolons
         _ => None,
     };
     let mangled = columns.iter().any(Collector::slips_by_tens);
-    let habits = Habits { proven, hinted: hints.decimal, semicolons, mangled };
+    let habits = Habits { proven, hinted: hints.decimal, usual, mangled };
     columns.into_iter().map(|column| column.finish(&habits, hints.dates)).collect()
 }
 
@@ -250,25 +251,33 @@ impl<'a> Collector<'a> {
         if self.proof(mark).is_some() {
             return Ok(false);
         }
-        // One `2.125` among cells such as `2,5` is a slip of the finger; a real thousand would have company.
-        let small = self.values.iter().filter(|value| !value.is_nan()).all(|value| value.abs() < 100.0);
-        if let Some(usual) = self.proof(mark.other()).filter(|_| small && habits.hinted.is_none()) {
-            return Err(cell.fault(format!(
-                "unlike {} in its use of points and commas. {}",
-                quoted(usual.text),
-                ASK
-            )));
-        }
-        let own = self.proof(mark.other()).map(|_| mark.other());
-        if let Some(decimal) = own.or(habits.hinted).or(habits.proven) {
-            return Ok(decimal != mark);
-        }
-        // Cells such as 987 beside 1.234 suggest thousands.
-        let hundreds = self.first(|form| form == Form::Number(Marks::None)).is_some_and(|c| c.text.len() > 2);
-        match !hundreds && (mark == Decimal::Point || habits.semicolons) {
-            true => Ok(false),
-            false => Err(cell.fault(format!("whose mark may start a fraction or separate thousands. {ASK}"))),
-        }
+        let decimal = if let Some(proof) = self.proof(mark.other()) {
+            // Among cells such as `2,5`, a `2.125` may be a slip of the finger. A real thousand has company.
+            match self.values.iter().any(|value| value.abs() >= 100.0) || cell.count > proof.count {
+                true => Some(mark.other()),
+                false => habits.hinted,
+            }
+        } else {
+            // Cells such as `987` beside `1.234` suggest thousands.
+            let hundreds = self.first(|form| form == Form::Number(Marks::None)).is_some()
+                && self
+                    .values
+                    .iter()
+                    .any(|value| value.fract() == 0.0 && (100.0..1000.0).contains(&value.abs()));
+            habits.proven.or(match (mark, habits.usual, hundreds) {
+                (Decimal::Point, Some(Decimal::Point), _) | (_, Some(Decimal::Point), true) => {
+                    Some(Decimal::Point)
+                }
+                (Decimal::Point, _, false) | (_, Some(Decimal::Comma), false) => habits.hinted.or(Some(mark)),
+                _ => habits.hinted,
+            })
+        };
+        decimal.map(|decimal| decimal != mark).ok_or_else(|| {
+            cell.fault(
+                "whose mark may start a fraction or separate thousands. Name the decimal mark with --set \
+                 data.decimal=point or --set data.decimal=comma",
+            )
+        })
     }
 
     fn check_moments(&self, times: bool) -> Result<(), Fault> {
@@ -293,5 +302,3 @@ impl<'a> Collector<'a> {
         }
     }
 }
-
-const ASK: &str = "Name the decimal mark with --set data.decimal=point or --set data.decimal=comma";

@@ -3,7 +3,7 @@
 //! The rule is to lose no data. Whatever could be a damaged row is kept inside the table, where reading it raises
 //! an error. A line is left out only if it is plainly a title, a setting or a footer.
 
-use super::cell::{Cell, is_bare_value};
+use super::cell::{Cell, Class, is_bare_value};
 use super::lines::{Line, Lines};
 use super::number::Number;
 use super::shape::{Fit, Shape};
@@ -121,10 +121,12 @@ fn blocks<'a>(lines: &Lines<'a>, shape: &Shape) -> Vec<Block<'a>> {
 
 /// `[Data]`, `#DATA`, `>>>Begin Spectral Data<<<`.
 fn announces_data(line: &str) -> bool {
+    if !line.starts_with(|c: char| c.is_ascii_punctuation() && c != '"') {
+        return false;
+    }
     let letters: String = line.chars().filter(|c| c.is_alphanumeric()).take(40).collect();
     let letters = letters.to_lowercase();
-    line.starts_with(|c: char| c.is_ascii_punctuation() && c != '"')
-        && (letters == "data" || letters.starts_with("begin") && letters.ends_with("data"))
+    letters == "data" || letters.starts_with("begin") && letters.ends_with("data")
 }
 
 fn is_labelled(line: &str, shape: &Shape, labels: &[&str]) -> bool {
@@ -136,6 +138,18 @@ fn is_all_names(line: &str, shape: &Shape) -> bool {
     let mut cells = shape.delimiter.split(line);
     let named = |cell: &str| !cell.is_empty() && !is_bare_value(cell);
     shape.classes.iter().all(|class| cells.next().is_some_and(named) || !class.is_value())
+}
+
+/// Whether a line would be a row of several numbers but for a character or two.
+fn is_mostly_numbers(line: &str, shape: &Shape) -> bool {
+    let columns = shape.classes.iter().filter(|class| class.is_value()).count();
+    let numbers = line.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count();
+    let letters = line.chars().filter(|c| c.is_alphabetic() && !matches!(c, 'e' | 'E')).count();
+    let starts_numeric =
+        line.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with(char::is_numeric);
+    // A time stamp beside a table is not one of its rows.
+    let is_stamp = matches!(Cell::read(line), Cell::Moment(_)) && shape.classes[shape.lead] != Class::Moment;
+    starts_numeric && letters <= 1 && numbers >= columns && columns > 1 && !is_stamp
 }
 
 /// The rows at one end of the table, against which a line beyond that end is judged.
@@ -188,6 +202,9 @@ impl<'a> Edge<'a> {
             || lead.ends_with([':', '='])
         {
             return false;
+        }
+        if is_mostly_numbers(line, shape) {
+            return true;
         }
         if is_bare_value(lead) {
             // Its width is wrong.

@@ -48,12 +48,12 @@ pub(super) fn name_columns<'a>(
 /// Whether the first line that passes for a row is a header of numbers: pandas' `0,1,2`, or `,400,410` above
 /// labelled rows.
 pub(super) fn is_numeric_header(line: &str, next: &str, delimiter: Delimiter) -> bool {
-    let counts = |line| delimiter.split(line).zip(0..).all(|(cell, i): (_, usize)| cell == i.to_string());
-    let starts_blank = |line| delimiter.split(line).next() == Some("");
-    starts_blank(line)
-        && !starts_blank(next)
-        && is_bare_value(delimiter.split(line).last().unwrap_or_default())
-        || delimiter.split(line).count() > 3 && counts(line)
+    let cells: Vec<_> = delimiter.split(line).collect();
+    let counts = |cells: &[&str]| cells.iter().zip(0_usize..).all(|(cell, i)| *cell == i.to_string());
+    match &cells[..] {
+        ["", names @ ..] if delimiter.split(next).next() != Some("") => names.len() > 1 || counts(names),
+        names => names.len() > 3 && counts(names),
+    }
 }
 
 /// `-----`, `|---|:--|`.
@@ -72,27 +72,31 @@ fn align(line: &str, delimiter: Delimiter, columns: &[Series]) -> Option<Vec<Str
     let filled = |cells: &[&'_ str]| cells.iter().filter(|cell| !cell.is_empty()).map(|c| tidy(c)).collect();
     let at_wide_gaps: Vec<_> = whole.split('\t').flat_map(|part| part.split("  ")).map(str::trim).collect();
 
-    let in_place = || cells.iter().map(|cell| tidy(cell)).collect::<Vec<_>>();
-    let mut cuts: Vec<Vec<String>> = vec![filled(&cells), filled(&at_wide_gaps)];
-    if cells.len() == 1 || delimiter == Delimiter::Spaces || delimiter == Delimiter::Tab {
-        cuts.push(words(whole));
-        cuts.extend(Delimiter::ALL.map(|other| filled(&other.split(whole).collect::<Vec<_>>())));
-    }
-    if delimiter == Delimiter::Spaces {
+    let (as_cells, by_gaps) = (filled(&cells), filled(&at_wide_gaps));
+    let mut cuts: Vec<Vec<String>> = match delimiter {
         // `Time (s)` is one name, not two.
-        cuts.swap(0, 2);
-    }
-    let spread = |names: Vec<String>| spread(names, columns);
-    let names = if columns.len() == 1 {
-        vec![tidy(whole)]
-    } else if padded && cells.len() <= columns.len() {
-        // A header that is one quoted cell may be padded too.
-        cuts.into_iter().filter(|_| cells.len() == 1).find_map(spread).unwrap_or_else(in_place)
-    } else {
-        cuts.into_iter().find_map(spread).or_else(|| padded.then(in_place))?
+        Delimiter::Spaces => vec![words(whole), by_gaps, as_cells],
+        Delimiter::Tab if cells.len() > 1 => vec![as_cells, by_gaps, words(whole)],
+        // One cell, padded to the table's width, is a title unless it is laid out in columns.
+        _ if cells.len() == 1 && !padded => vec![by_gaps, words(whole)],
+        _ => vec![as_cells, by_gaps],
     };
-    let all_values = names.iter().all(|name| is_bare_value(name));
-    (!all_values && !names.first()?.ends_with('=')).then_some(names)
+    if cells.len() == 1 || delimiter == Delimiter::Spaces {
+        let others = [Delimiter::Semicolon, Delimiter::Pipe, Delimiter::Comma];
+        cuts.splice(0..0, others.map(|other| filled(&other.split(whole).collect::<Vec<_>>())));
+    }
+    let in_place = || cells.iter().map(|cell| tidy(cell)).collect();
+    let names = match cells.len() {
+        _ if columns.len() == 1 => vec![tidy(whole)],
+        2.. if padded && cells.len() <= columns.len() => in_place(),
+        count => {
+            let spread = cuts.into_iter().find_map(|names| spread(names, columns));
+            spread.or_else(|| (padded && count > 1).then(in_place))?
+        }
+    };
+    let is_key = |name: &String| name.ends_with([':', '=']);
+    let is_setting = is_key(names.first()?) && !is_key(names.last()?);
+    (!is_setting && !names.iter().all(|name| is_bare_value(name))).then_some(names)
 }
 
 /// Gives the names to the columns that hold anything, if their numbers agree.

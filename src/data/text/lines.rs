@@ -5,6 +5,8 @@
 
 use memchr::{memchr, memchr2};
 
+use crate::data::Decimal;
+
 /// A quoted cell may hold this many line breaks. A quote that stays open longer is an ordinary character.
 const LONGEST_QUOTE: usize = 16;
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
@@ -124,6 +126,15 @@ impl Delimiter {
     pub fn split(self, line: &str) -> Cells<'_> {
         let line = if self == Self::Spaces { line.trim_ascii() } else { line };
         Cells { rest: Some(line), delimiter: self }
+    }
+
+    /// The decimal mark that goes with this delimiter.
+    pub fn usual_decimal(self) -> Option<Decimal> {
+        match self {
+            Self::Comma => Some(Decimal::Point),
+            Self::Semicolon => Some(Decimal::Comma),
+            _ => None,
+        }
     }
 
     /// Whether a line has nothing but delimiters and padding.

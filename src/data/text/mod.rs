@@ -17,7 +17,7 @@ use std::path::Path;
 
 pub(super) use collector::{Collector, settle};
 use extent::Extent;
-use lines::{Delimiter, Line, Lines};
+use lines::{Line, Lines};
 pub(super) use moment::Moment;
 use shape::Shape;
 
@@ -41,7 +41,7 @@ pub(super) fn read(path: &Path, text: &str, hints: &Hints) -> Result<Table, Stri
     skip_header_among_rows(&mut extent, &lines, &shape);
 
     let Rows { columns, line_numbers, count, blank } = read_rows(&lines, &extent, &shape)?;
-    let mut columns = settle(columns, hints, shape.delimiter == Delimiter::Semicolon);
+    let mut columns = settle(columns, hints, shape.delimiter.usual_decimal());
     header::name_columns(above(extent.first), shape.delimiter, &mut columns);
     while columns.len() > 1
         && columns.pop_if(|last| last.kind == Kind::Empty && last.name.is_empty()).is_some()
@@ -67,14 +67,16 @@ fn chosen_lines<'a>(all: &Lines<'a>, [first, last]: [usize; 2]) -> Result<Lines<
     Ok(all.span(start, chosen.last().unwrap_or(start)))
 }
 
-/// A rule of dashes passes for a row of gaps, and a header of numbers for a row of values.
+/// A rule, or dashes for units, passes for a row of gaps, and a header of numbers for a row of values.
 fn skip_header_among_rows<'a>(extent: &mut Extent<'a>, lines: &Lines<'a>, shape: &Shape) {
     let mut rows = lines.span(extent.first, extent.last).filter(|line| !shape.is_skipped(line.text));
     let (Some(first), Some(second)) = (rows.next(), rows.next()) else { return };
-    let is_rule = header::is_rule(first.text) && (first.text.contains("---") || !shape.is_single_column());
+
     let opens_file =
         lines.clone().take_while(|line| line.number < first.number).all(|l| shape.is_skipped(l.text));
-    if is_rule || opens_file && header::is_numeric_header(first.text, second.text, shape.delimiter) {
+    if header::is_rule(first.text)
+        || opens_file && header::is_numeric_header(first.text, second.text, shape.delimiter)
+    {
         extent.first = second;
     }
 }

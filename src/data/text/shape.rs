@@ -114,7 +114,7 @@ impl Shape {
             return Fit::Skipped;
         }
         let mut cells = self.delimiter.split(line);
-        let (mut count, mut filled, mut led, mut sound) = (0, self.is_quoted_gap(line), false, true);
+        let (mut count, mut filled, mut led, mut sound) = (0, false, self.is_quoted_gap(line), true);
         for (&class, text) in self.classes.iter().zip(&mut cells) {
             count += 1;
             if !class.is_value() {
@@ -171,10 +171,11 @@ fn best_rows<'a>(sample: &[&'a str], delimiter: Delimiter) -> Option<Rows<'a>> {
         if delimiter.comment(line).is_some() || !spaces && !line.as_bytes().contains(&(delimiter as u8)) {
             continue;
         }
-        let (mut width, mut labelled, mut weight) = (0, None, 0.0);
+        let (mut width, mut labelled, mut worded, mut weight) = (0, None, false, 0.0);
         for text in delimiter.split(line) {
             let cell = Cell::read(text);
             width += 1;
+            worded |= cell == Cell::Text;
             labelled = labelled.or((cell != Cell::Blank).then_some(cell == Cell::Text));
             let share = match cell {
                 // `1 234,5` is not two numbers around a comma.
@@ -184,6 +185,10 @@ fn best_rows<'a>(sample: &[&'a str], delimiter: Delimiter) -> Option<Rows<'a>> {
                 _ => 0.0,
             };
             weight += share * text.bytes().filter(u8::is_ascii_digit).count() as f64;
+        }
+        // Spaces would cut a number out of a label such as `site 2`.
+        if spaces && worded && line.contains(['\t', ';', '|']) {
+            weight *= 0.25;
         }
         if weight > 0.0 && (spaces || width > 1) {
             let new = || Rows { delimiter, rows: Vec::new(), weight: 0.0 };
