@@ -7,7 +7,7 @@ use crate::diagnostics::{Scalar, Statistics, Summary};
 use crate::fit::resume_command;
 use crate::problem::Grid;
 use crate::problem::spec::NoiseLaw;
-use crate::run::Verdict;
+use crate::run::{Verdict, stopping};
 use crate::text::{resolved, significant};
 use crate::{Fit, Result};
 
@@ -43,7 +43,8 @@ impl<'a> Conclusion<'a> {
             return Ok(());
         }
         if record.until_converged {
-            write!(out, "The run stopped at its cap of {} draws a chain. ", record.draws)?;
+            let cap = stopping::cap(record.chains, self.fit.problem.model.unknowns());
+            write!(out, "Convergence is out of reach within the cap of {cap} draws a chain. ")?;
         }
         write!(out, "Do not rely on the figures below.")?;
         if let Some(folder) = &self.fit.folder {

@@ -161,8 +161,9 @@ impl Start<'_> {
         // Another process may have begun and ended a run here while we set up.
         Folder::check_vacant(path, self.settings.overwrite)?;
         let old_inputs = Record::read(path).map(|old| old.inputs).unwrap_or_default();
-        folder.clear()?;
-        record.inputs = folder.publish_inputs(|staging| self.problem.save(staging), &old_inputs)?;
+        // An earlier run goes only once the new problem has been written out.
+        let write = |staging: &Path| self.problem.save(staging).and_then(|()| folder.clear());
+        record.inputs = folder.publish_inputs(write, &old_inputs)?;
         folder.write_record(&record.to_json())?;
         Ok(folder)
     }

@@ -12,6 +12,9 @@ const GROWTH: (f64, f64) = (1.5, 4.0);
 /// The cap is the number of draws that make this many values of x (4 GiB), within the range below.
 const CAP_VALUES: usize = 1 << 29;
 const CAP_DRAWS: (usize, usize) = (2_000, 50_000);
+/// A run gives up if, after `PATIENCE` draws a chain, it still seems to need `HOPELESS` times the cap.
+const PATIENCE: usize = 1600;
+const HOPELESS: f64 = 10.0;
 const ROUND: usize = 50;
 
 /// Draws in each chain at the first look.
@@ -24,29 +27,38 @@ pub(super) fn cap(chains: usize, unknowns: usize) -> usize {
     (CAP_VALUES / (chains * unknowns)).clamp(CAP_DRAWS.0, CAP_DRAWS.1).next_multiple_of(ROUND)
 }
 
-/// Draws in each chain at the next look, given how many seem to be needed, if that is known.
+/// Draws in each chain at the next look, if there is one. `needed` is unknown while a variable is stuck.
 pub(super) fn next(draws: usize, needed: Option<usize>, cap: usize) -> Option<usize> {
-    let growth =
-        needed.map_or(GROWTH.1, |needed| (MARGIN * needed as f64 / draws as f64).clamp(GROWTH.0, GROWTH.1));
-    (draws < cap).then(|| ((draws as f64 * growth) as usize).next_multiple_of(ROUND).min(cap))
+    let needed = needed.map_or(f64::INFINITY, |needed| needed as f64);
+    let hopeless = draws >= PATIENCE && needed > HOPELESS * cap as f64;
+    let growth = (MARGIN * needed / draws as f64).clamp(GROWTH.0, GROWTH.1);
+    (draws < cap && !hopeless).then(|| ((draws as f64 * growth) as usize).next_multiple_of(ROUND).min(cap))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn looks(chains: usize, needed: Option<usize>, cap: usize) -> Vec<usize> {
+        std::iter::successors(Some(first(chains)), |&draws| next(draws, needed, cap)).take(20).collect()
+    }
+
     #[test]
-    fn looks_are_few_and_end_at_the_cap_whatever_the_estimate() {
-        for needed in [Some(0), Some(1000), Some(usize::MAX), None] {
-            for (chains, unknowns) in [(1, 2), (4, 160), (4, 1 << 18), (256, 1000)] {
-                let cap = cap(chains, unknowns);
-                let looks: Vec<_> =
-                    std::iter::successors(Some(first(chains)), |&draws| next(draws, needed, cap))
-                        .take(20)
-                        .collect();
+    fn looks_are_few_and_reach_the_cap_while_there_is_hope() {
+        for (chains, unknowns) in [(1, 2), (4, 160), (4, 1 << 18), (256, 1000)] {
+            let cap = cap(chains, unknowns);
+            for needed in [0, 1000, 5 * cap] {
+                let looks = looks(chains, Some(needed), cap);
                 assert_eq!(looks.last(), Some(&cap), "{looks:?}");
-                assert!(looks.is_sorted_by(|a, b| a < b) && looks.len() < 14, "{looks:?}");
+                assert!(looks.is_sorted_by(|a, b| a < b) && looks.len() < 18, "{looks:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_hopeless_run_ends_early_but_never_at_a_short_first_look() {
+        for needed in [None, Some(usize::MAX)] {
+            assert_eq!(looks(4, needed, 50_000), [400, 1600]);
         }
     }
 }

@@ -135,8 +135,9 @@ impl Folder {
         Recorder::open(&self.root, chain, schema)
     }
 
-    /// The draws saved so far.
+    /// The draws saved so far. Their names are synced too, since a finished run is never recovered.
     pub fn draws(&self, schema: &Schema, chains: usize) -> Result<Draws> {
+        sync_folder(&self.root.join(DRAWS))?;
         Draws::reopen(&self.root, schema, chains)
     }
 

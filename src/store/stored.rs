@@ -66,7 +66,7 @@ fn read_ledgers(root: &Path, chains: usize) -> Result<Vec<(ChainPaths, Ledger)>>
     let read = |chain| {
         let paths = ChainPaths::new(root, chain);
         let (mut ledger, _) = Ledger::read(&paths)?;
-        ledger.parts.pop_if(|last| paths.staged(last.first).exists());
+        ledger.parts.pop_if(|last| paths.staged(last.first).exists() && !paths.part(last.first).exists());
         Ok((paths, ledger))
     };
     (0..chains).map(read).collect()

@@ -139,7 +139,6 @@ fn a_run_stopped_in_warm_up_or_in_sampling_resumes_to_the_same_draws() {
     assert_eq!((warming.record.verdict, warming.draws.draws()), (Verdict::Unfinished, 0));
     let sampling = gibbous::resume(&run, &settings, &StopIn(Stage::Sampling, Mutex::default())).unwrap();
     assert!(gibbous::load(&run).unwrap().unfinished().is_some() && sampling.draws.draws() < 100);
-    println!("{:?}", whole.record.seconds);
     assert!(values(&gibbous::resume(&run, &settings, &Silent).unwrap()) == values(&whole));
 }
 
