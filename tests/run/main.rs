@@ -3,6 +3,7 @@
 mod crashes;
 mod damage;
 mod folders;
+mod formats;
 mod library;
 mod refusals;
 mod summaries;

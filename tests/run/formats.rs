@@ -1,0 +1,37 @@
+//! `stored/` keeps one small run for each format version, and each must go on opening whole.
+//!
+//! For a new version, run `sample local.toml --chains 2 --draws 8 --seed 1 --no-report` on the problem in
+//! `support.rs`, and then `resume --draws 20 --no-report`.
+
+use std::path::Path;
+
+use gibbous::run::FORMAT_VERSION;
+use gibbous::store::Variable;
+
+#[test]
+fn a_run_of_each_format_version_opens_whole() {
+    for version in 1..=FORMAT_VERSION {
+        let folder =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/run/stored/version-{version}"));
+        let fit = gibbous::load(&folder).unwrap();
+        assert_eq!((fit.record.format_version, fit.record.seed), (version, 1));
+        assert_eq!((fit.draws.chains(), fit.draws.draws(), fit.draws.width(Variable::Theta)), (2, 20, 24));
+
+        let table = gibbous::data::read_table(folder.join("summary.csv")).unwrap();
+        let means = table.numbers(table.find(&"mean".into()).unwrap()).unwrap();
+        assert_eq!(means.len(), 24);
+        assert!(fit.summary().unwrap().x.iter().zip(means).all(|(x, mean)| (x.mean - mean).abs() < 1e-12));
+
+        // The stored problem must still be the model that the draws came from.
+        let model = &fit.problem.model;
+        let mut residuals = vec![0.0; model.data.len()];
+        let recompute = |draw: &gibbous::store::Draw| {
+            let state = draw.state(&fit.problem);
+            model.residuals(&state.signal, &mut residuals);
+            let density = model.noise.log_density(state.variances.noise_variance);
+            let found: f64 = residuals.iter().enumerate().map(|(i, &residual)| density(i, residual)).sum();
+            assert!((found - state.log_likelihood).abs() < 1e-6, "{found} against {}", state.log_likelihood);
+        };
+        fit.draws.for_each(1, recompute).unwrap();
+    }
+}
