@@ -39,7 +39,8 @@ struct Posterior {
 impl Sampler {
     /// Checks the model, and does the work that does not depend on the variances.
     pub fn posterior(model: Arc<Model>, options: Options) -> Result<Self> {
-        let prepared = Prepared::new(&model, nonnegative::engine(&model)?.or(options.engine))?;
+        nonnegative::require_short_signal(&model)?;
+        let prepared = Prepared::new(&model, options.engine)?;
         Self::from_prepared(model, options, prepared, None)
     }
 
@@ -80,7 +81,7 @@ impl Sampler {
     ) -> Result<Self> {
         require_proper_flat_law(&model, &prepared)?;
         require_proper_lattice_prior(&model)?;
-        let plan = if options.plain && !(model.nonnegative && prepared.engine() != Engine::Dense) {
+        let plan = if options.plain && !(model.nonnegative && prepared.engine() == Engine::Iterative) {
             Plan::Plain
         } else {
             Plan::new(&model, &prepared, earlier)?

@@ -49,7 +49,8 @@ impl Plan {
         }
         let local = matches!(model.prior, Prior::Local(_));
         if model.nonnegative {
-            return nonnegative::require_tractable(model).map(|_| Self::Full);
+            let hosted = matches!(prepared, Prepared::Dense(_) | Prepared::Banded(_));
+            return if hosted { Ok(Self::Full) } else { Err(nonnegative::too_large(model)) };
         }
         Ok(match prepared {
             Prepared::Dense(dense)
@@ -69,8 +70,14 @@ impl Plan {
 
     pub fn sweep(&self, model: &Model, prepared: &Prepared) -> Box<dyn AnySweep> {
         match (self, prepared) {
-            (_, Prepared::Dense(dense)) if model.nonnegative => {
-                with_conditionals(model, &**dense, nonnegative::moves(dense, matches!(self, Self::Plain)))
+            (_, Prepared::Dense(dense)) if model.nonnegative => with_conditionals(
+                model,
+                &**dense,
+                nonnegative::dense_moves(dense, matches!(self, Self::Plain)),
+            ),
+            (_, Prepared::Banded(banded)) if model.nonnegative => {
+                let draw = nonnegative::Hamiltonian::new(model, &banded.line, matches!(self, Self::Plain));
+                with_conditionals(model, &**banded, vec![Box::new(draw)])
             }
             (Self::Batches(spectrum), Prepared::Dense(dense)) => {
                 sweep(&**dense, vec![Box::new(Batch::new(dense, spectrum.clone()))])
@@ -104,9 +111,11 @@ pub(crate) fn prior_sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
         _ if model.increments.count() == 0 => {
             Err(Error::Improper("least squares has no prior to draw from".into()))
         }
-        _ if model.nonnegative => {
-            let draw =
-                nonnegative::DrawTruncatedPrior(DrawPrior(nonnegative::require_tractable(model)?.clone()));
+        Increments::Lattice(_) if model.nonnegative => Err(Error::Invalid(
+            "prior draws of a non-negative image need prior.order = 0; or remove the constraint".into(),
+        )),
+        Increments::Line(line) if model.nonnegative => {
+            let draw = nonnegative::DrawTruncatedPrior(DrawPrior(line.clone()));
             Ok(sweep(&(), vec![Box::new(draw), Box::new(DrawPriorNoise::default())]))
         }
         Increments::Line(line) => {

@@ -10,7 +10,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use crate::linalg::{column, column_mut};
 use crate::model::Line;
-use crate::simd::{LANES, combine, combine_with, dot, dot_with};
+use crate::simd::{LANES, combine, combine_with, dot, dot_with, vectorised};
 
 #[derive(Clone, Default)]
 pub(crate) struct BandFactor {
@@ -125,6 +125,29 @@ impl BandFactor {
                 }
             };
         }
+    }
+
+    /// Eliminates one more right-hand side, after the factorisation.
+    pub fn eliminate_side(&self, line: &Line, rhs: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for j in (1..rhs.len()).rev() {
+                    let (before, own) = rhs.split_at_mut(j);
+                    let (shrunk, kept) = (own[0] * self.variance[j], own[0] * self.keep[j]);
+                    before
+                        .iter_mut()
+                        .rev()
+                        .zip(&self.row(j)[1..])
+                        .for_each(|(rhs, entry)| *rhs -= shrunk * entry);
+                    before
+                        .iter_mut()
+                        .rev()
+                        .zip(line.recurrence(j).previous)
+                        .for_each(|(rhs, weight)| *rhs += kept * weight);
+                }
+            },
+        );
     }
 
     /// Builds x from first to last, for the eliminated right-hand side `rhs`. `choose` is given a point and

@@ -174,10 +174,63 @@ impl BandedEngine {
             },
         );
         signal.x.iter_mut().for_each(|x| *x += self.normal.level);
+        signal.squared_residual = self.squared_residual(signal);
+    }
+
+    pub fn squared_residual(&mut self, signal: &Signal) -> f64 {
         self.residuals.resize(self.model.data.len(), 0.0);
         self.model.residuals(signal, &mut self.residuals);
-        signal.squared_residual =
-            sum_pairs_by(&self.residuals, &self.normal.weights, |r, weight| weight * r * r);
+        sum_pairs_by(&self.residuals, &self.normal.weights, |r, weight| weight * r * r)
+    }
+
+    /// Brings the normal equations to the outlier weights of these variances, without factorising.
+    pub fn reweigh(&mut self, variances: &Variances) -> Result<()> {
+        let model = &*self.model;
+        if self.variances.outlier_weights != variances.outlier_weights {
+            let weights = (0..model.data.len()).map(|i| variances.weight(model, i)).collect();
+            self.normal = Arc::new(Normal::new(model, operator(model), &self.line, weights)?);
+            self.variances.outlier_weights.clone_from(&variances.outlier_weights);
+            self.variances.noise_variance = f64::NAN;
+        }
+        Ok(())
+    }
+
+    pub fn band_size(&self) -> usize {
+        self.normal.band.len()
+    }
+
+    /// Replaces `signal` with the covariance of the signal and `w · x`, for the weights w in `signal.x`.
+    pub fn covariance_times(&mut self, signal: &mut Signal) {
+        let (free, noise_variance) = (self.line.free(), self.variances.noise_variance);
+        self.rhs.clear();
+        self.rhs.extend(signal.x.iter().map(|weight| weight * noise_variance));
+        self.factor.eliminate_side(&self.line, &mut self.rhs);
+        if let Some((precision, _)) = &self.background {
+            let BandFactor { rhs: sides, variance, .. } = &self.factor;
+            signal
+                .x
+                .iter_mut()
+                .zip(self.rhs.iter().zip(variance))
+                .for_each(|(x, (rhs, variance))| *x = rhs * variance);
+            let pulls =
+                DVector::from_fn(signal.background.len(), |j, _| -dot(column(sides, 1 + j), &signal.x));
+            signal.background.copy_from_slice(precision.solve(&pulls).as_slice());
+            for (j, coefficient) in signal.background.iter().enumerate() {
+                add_scaled(&mut self.rhs, -coefficient, column(sides, 1 + j));
+            }
+        }
+        let (theta, increments) = (&self.variances.theta, &mut signal.increments);
+        self.factor.substitute(
+            &self.line,
+            &self.rhs,
+            &mut signal.x,
+            #[inline(always)]
+            |point, known| {
+                let Some(j) = point.checked_sub(free) else { return known.pull / known.precision };
+                increments[j] = theta[j] / (noise_variance + theta[j] * known.precision) * known.pull;
+                increments[j]
+            },
+        );
     }
 
     fn solve_for_mean(&mut self, signal: &mut Signal) {
@@ -202,11 +255,8 @@ impl Gaussian for BandedEngine {
         if self.variances == *variances {
             return Ok(());
         }
+        self.reweigh(variances)?;
         let model = &*self.model;
-        if self.variances.outlier_weights != variances.outlier_weights {
-            let weights = (0..model.data.len()).map(|i| variances.weight(model, i)).collect();
-            self.normal = Arc::new(Normal::new(model, operator(model), &self.line, weights)?);
-        }
         self.variances.assign(variances);
         let Normal { band, rhs, .. } = &*self.normal;
         self.factor.factorise(&self.line, band, rhs, &variances.theta, 1.0 / variances.noise_variance);

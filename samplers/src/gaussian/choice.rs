@@ -105,6 +105,7 @@ fn choose(model: &Model) -> Engine {
     };
     // Up to these lengths the dense engine's set-up is repaid by its cheaper, or better mixing, sweeps.
     let dense_up_to = match model.prior {
+        Prior::Local(_) if model.nonnegative => (20 * width).max(300),
         Prior::Local(_) if width <= 1 => 0,
         Prior::Local(_) => (5 * width).max(100),
         _ if model.noise.degrees_of_freedom.is_some() => 5 * width,

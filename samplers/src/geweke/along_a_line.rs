@@ -26,11 +26,11 @@ use crate::operator::Banded;
 use crate::sweeps::{Moves, Plan};
 use crate::{Engine, Result, Stream};
 
-const BLUR: &[f64] = &[0.2, 0.5, 0.3];
+pub(super) const BLUR: &[f64] = &[0.2, 0.5, 0.3];
 const SHARP: &[f64] = &[1.0];
-const STUDENT: Law = Law::InverseGamma { shape: 0.8 };
-const KNOWN: Scale = Scale::Known(0.02);
-const LEARNED: Scale = Scale::LogUniform { low: 1e-3, high: 1.0 };
+pub(super) const STUDENT: Law = Law::InverseGamma { shape: 0.8 };
+pub(super) const KNOWN: Scale = Scale::Known(0.02);
+pub(super) const LEARNED: Scale = Scale::LogUniform { low: 1e-3, high: 1.0 };
 const NOISE: NoiseVariance = NoiseVariance::InverseGamma { shape: 3.0, scale: 0.1 };
 
 #[derive(Debug)]
@@ -56,16 +56,16 @@ fn laws() -> [Law; 5] {
     ]
 }
 
-fn local(law: Law, scale: Scale) -> Prior {
+pub(super) fn local(law: Law, scale: Scale) -> Prior {
     Prior::Local(Hyperprior { law, scale })
 }
 
-fn shared(law: Law, scale: Scale) -> Prior {
+pub(super) fn shared(law: Law, scale: Scale) -> Prior {
     Prior::Shared(Hyperprior { law, scale })
 }
 
 /// An uneven grid, uneven errors and a gap.
-fn model(n: usize, kernel: &[f64], order: usize, start: Start, prior: Prior) -> Model {
+pub(super) fn model(n: usize, kernel: &[f64], order: usize, start: Start, prior: Prior) -> Model {
     let mut operator = Banded::new(n);
     (0..n).for_each(|i| operator.push_row(i as isize - kernel.len() as isize / 2, kernel));
     let positions: Vec<f64> = (0..n).map(|j| j as f64 + 0.3 * (j as f64).sin()).collect();
@@ -79,35 +79,35 @@ fn small(prior: Prior) -> Model {
     model(8, BLUR, 1, Start::Free, prior)
 }
 
-fn with_outliers(mut model: Model) -> Model {
+pub(super) fn with_outliers(mut model: Model) -> Model {
     model.noise.degrees_of_freedom = Some(3.0);
     model
 }
 
-fn with_background(mut model: Model) -> Model {
+pub(super) fn with_background(mut model: Model) -> Model {
     model.background = DMatrix::from_fn(model.data.len(), 2, |i, j| (i as f64).powi(j as i32));
     model
 }
 
-fn line(model: &Model) -> &Line {
+pub(super) fn line(model: &Model) -> &Line {
     let Increments::Line(line) = &model.increments else { unreachable!() };
     line
 }
 
-fn check_dense(model: Model, runs: usize, moves: impl Fn(&Dense) -> Moves<Dense>) {
+pub(super) fn check_dense(model: Model, runs: usize, moves: impl Fn(&Dense) -> Moves<Dense>) {
     assert_keeps_the_joint_law(model, runs, |model| {
         let gaussian = Dense::new(model, line(model)).unwrap();
         Box::new(Sweep { moves: moves(&gaussian), gaussian })
     });
 }
 
-fn check_banded(model: Model, runs: usize, moves: impl Fn() -> Moves<BandedEngine>) {
+pub(super) fn check_banded(model: Model, runs: usize, moves: impl Fn() -> Moves<BandedEngine>) {
     assert_keeps_the_joint_law(model, runs, |model| {
         Box::new(Sweep { moves: moves(), gaussian: BandedEngine::new(model, line(model)).unwrap() })
     });
 }
 
-fn check_whole_sweep(model: Model, runs: usize, engine: Engine) {
+pub(super) fn check_whole_sweep(model: Model, runs: usize, engine: Engine) {
     assert_keeps_the_joint_law(model, runs, |model| {
         let prepared = Prepared::new(model, Some(engine)).unwrap();
         Plan::new(model, &prepared, None).unwrap().sweep(model, &prepared)

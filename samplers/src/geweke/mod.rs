@@ -4,6 +4,7 @@
 //! and data keep their joint law. Many short runs, each from its own prior draw, give exact standard errors.
 
 mod along_a_line;
+mod nonnegative;
 
 use std::sync::Arc;
 

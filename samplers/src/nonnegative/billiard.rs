@@ -3,76 +3,70 @@
 //! Between bounces `x(t) = centre + (x − centre) cos t + velocity · sin t`. Times are kept as `tan(t/2)`, in which
 //! that is rational, so that no trigonometric function is needed.
 
-use super::frame::Frame;
+use super::frame::{Frame, Host};
 use super::stretch::Stretch;
-use crate::gaussian::dense::Dense;
 use crate::simd::{LANES, vectorised};
 
 /// The last bits of a time carry the index of its wall, so that one minimum finds both.
 const INDEX: i64 = 0xFFFF;
 
-/// All vectors are padded to whole [`LANES`] with a wall that is never reached.
-pub(super) struct Billiard {
-    centre: Vec<f64>,
-    position: Vec<f64>,
-    velocity: Vec<f64>,
-    /// Bounces add `Γ · impulses` to the point at which the free path would have ended.
-    pub impulses: Vec<f64>,
-}
-
-/// A Gaussian with covariance `scale · Γ + stretch.variance · mean meanᵀ`, for the frame's Γ and mean.
-pub(super) struct Well<'a> {
-    pub dense: &'a Dense,
-    pub frame: &'a mut Frame,
+/// A Gaussian about `stretch.centre · mean`, with covariance `scale · Γ + stretch.variance · mean meanᵀ`.
+pub(super) struct Well<'a, H: Host> {
+    pub host: &'a mut H,
+    /// Has Γ and the mean.
+    pub frame: &'a mut Frame<H>,
     pub scale: f64,
     pub stretch: Stretch,
 }
 
+/// Its vectors are padded to whole [`LANES`] with particles that rest on their walls and never bounce.
+pub(super) struct Billiard {
+    mean: Vec<f64>,
+    position: Vec<f64>,
+    velocity: Vec<f64>,
+    /// Bounces add the covariance times these to the point at which the free path would have ended.
+    pub impulses: Vec<f64>,
+}
+
 impl Billiard {
     pub fn new(count: usize) -> Self {
-        let padded = |value| vec![value; count.next_multiple_of(LANES)];
-        Self { centre: padded(1.0), position: padded(1.0), velocity: padded(0.0), impulses: vec![0.0; count] }
+        let padded = vec![0.0; count.next_multiple_of(LANES)];
+        Self { mean: padded.clone(), position: padded.clone(), velocity: padded, impulses: vec![0.0; count] }
     }
 
-    /// `start(j)` gives the centre, position and velocity of `x_j`.
+    /// `start(j)` gives the frame's mean, the position and the velocity of `x_j`.
     pub fn launch(&mut self, start: impl Fn(usize) -> [f64; 3]) {
         for j in 0..self.impulses.len() {
-            [self.centre[j], self.position[j], self.velocity[j]] = start(j);
+            [self.mean[j], self.position[j], self.velocity[j]] = start(j);
         }
         self.impulses.fill(0.0);
     }
 
-    /// Follows the path for a `duration` below π. Returns the number of bounces, unless there are more than `most`.
-    pub fn run(&mut self, well: &mut Well, duration: f64, most: usize) -> Option<usize> {
-        let (scale, tilt) = (well.scale, well.stretch.variance);
+    /// Follows the path for a `duration` below π. Returns the number of bounces, or stops after `most` of them.
+    pub fn run<H: Host>(&mut self, well: &mut Well<H>, duration: f64, most: usize) -> Option<usize> {
+        let (scale, Stretch { centre, variance: tilt, .. }) = (well.scale, well.stretch);
         vectorised(
             #[inline(always)]
             || {
                 let mut left = (0.5 * duration).tan();
-                let mut j = self.first_wall();
                 for bounces in 0..=most {
-                    let time = time_to_wall(self.centre[j], self.position[j], self.velocity[j]);
+                    let j = self.first_wall(centre);
+                    let (mean, x, v) = (self.mean[j], self.position[j], self.velocity[j]);
+                    let time = time_to_wall(centre * mean, x, v);
                     if time >= left {
-                        self.coast(left);
+                        self.glide(centre, sin_and_versine(left), 0.0);
                         return Some(bounces);
                     }
                     left = (left - time) / (1.0 + left * time);
                     let (sin, versine) = sin_and_versine(time);
-                    let (column, mean) = well.frame.column_and_mean(well.dense, j);
-                    let incoming =
-                        self.velocity[j] * (1.0 - versine) + (self.centre[j] - self.position[j]) * sin;
-                    let kick = 2.0 * incoming.abs() / (scale * column[j] + tilt * mean[j] * mean[j]);
+                    let (first, column) = well.frame.column(well.host, j);
+                    let incoming = v * (1.0 - versine) + (centre * mean - x) * sin;
+                    let kick = 2.0 * incoming.abs() / (scale * column[j - first] + tilt * mean * mean);
                     self.impulses[j] += kick * sin_and_versine(left).0;
-                    let (along_column, along_mean) = (kick * scale, kick * tilt * mean[j]);
-                    let moving = self.position.iter_mut().zip(&mut self.velocity).zip(&self.centre);
-                    for (((x, v), centre), (column, mean)) in moving.zip(column.iter().zip(mean)) {
-                        let pull = centre - *x;
-                        let next = *x + (pull * versine + *v * sin);
-                        *v += (pull * sin - *v * versine) + (along_column * column + along_mean * mean);
-                        // Only rounding can carry a point through its wall.
-                        *x = if next > 0.0 { next } else { 0.0 };
+                    self.glide(centre, (sin, versine), kick * tilt * mean);
+                    for (v, entry) in self.velocity[first..].iter_mut().zip(column) {
+                        *v += kick * scale * entry;
                     }
-                    j = self.first_wall();
                 }
                 None
             },
@@ -84,20 +78,23 @@ impl Billiard {
         &self.position[..self.impulses.len()]
     }
 
+    /// Moves freely for a while, then adds `along_mean` times the mean to the velocity.
     #[inline(always)]
-    fn coast(&mut self, time: f64) {
-        let (sin, versine) = sin_and_versine(time);
-        for ((x, v), centre) in self.position.iter_mut().zip(&self.velocity).zip(&self.centre) {
-            *x = (*x + (centre - *x) * versine + v * sin).max(0.0);
+    fn glide(&mut self, centre: f64, (sin, versine): (f64, f64), along_mean: f64) {
+        for ((x, v), mean) in self.position.iter_mut().zip(&mut self.velocity).zip(&self.mean) {
+            let pull = centre * mean - *x;
+            let next = *x + (pull * versine + *v * sin);
+            *v += (pull * sin - *v * versine) + along_mean * mean;
+            // Only rounding can carry a point through its wall.
+            *x = if next > 0.0 { next } else { 0.0 };
         }
     }
 
     #[inline(always)]
-    fn first_wall(&self) -> usize {
+    fn first_wall(&self, centre: f64) -> usize {
         let mut first = i64::MAX;
-        for (j, ((&centre, &x), &v)) in self.centre.iter().zip(&self.position).zip(&self.velocity).enumerate()
-        {
-            first = first.min((time_to_wall(centre, x, v).to_bits() as i64 & !INDEX) | j as i64);
+        for (j, ((&mean, &x), &v)) in self.mean.iter().zip(&self.position).zip(&self.velocity).enumerate() {
+            first = first.min((time_to_wall(centre * mean, x, v).to_bits() as i64 & !INDEX) | j as i64);
         }
         (first & INDEX) as usize
     }

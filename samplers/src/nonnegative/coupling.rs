@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::Exp1;
 
+use super::frame::Host;
 use super::is_feasible;
 use crate::gaussian::Gaussian;
 use crate::gaussian::dense::{Dense, Design};
@@ -74,9 +75,9 @@ impl Coupling {
     }
 
     /// Hands the signal back to the chain.
-    fn detach(&mut self, dense: &Dense, signal: &mut Signal) {
+    fn detach(&mut self, dense: &mut Dense, signal: &mut Signal) {
         std::mem::swap(signal, &mut self.signal);
-        signal.squared_residual = dense.squared_residual(&dense.design.loadings, signal, &mut self.scratch);
+        signal.squared_residual = dense.misfit(None, signal);
     }
 
     fn solve(&mut self, low_rank: &mut LowRank, theta: &[f64]) {
@@ -115,7 +116,7 @@ impl Coupling {
 }
 
 /// Rescales θ₀ together with the θ_j that the data do not pin.
-pub(super) struct CoupledRescale {
+pub(crate) struct CoupledRescale {
     coupling: Coupling,
     trial: Dense,
     proposal: Variances,
@@ -165,7 +166,7 @@ impl Move<Dense> for CoupledRescale {
 
 /// Moves, raises and removes jumps.
 #[derive(Default)]
-pub(super) struct CoupledCollapse(Collapse);
+pub(crate) struct CoupledCollapse(Collapse);
 
 impl Move<Dense> for CoupledCollapse {
     fn step(&mut self, dense: &mut Dense, context: &mut Context) -> Result<()> {

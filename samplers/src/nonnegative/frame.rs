@@ -1,188 +1,126 @@
 //! The untruncated Gaussian in which a particle moves, with the columns of Γ that its bounces have needed.
 
-use crate::gaussian::dense::Dense;
-use crate::gaussian::low_rank::{Loadings, LowRank};
-use crate::linalg::column;
-use crate::simd::{LANES, add_scaled, sum_pairs_by, vectorised};
-use crate::variate::fill_standard_normal;
+use std::ops::Range;
+
+use crate::model::Model;
 use crate::{Result, Signal, Stream, Variances};
 
-/// What one chain may keep of earlier frames, in numbers and in frames. Results do not depend on it.
-const CAPACITY: (usize, usize) = (24_000_000, 32);
-/// A frame leaves out the last rows of B while the log-likelihood that they carry has a variance below this.
-/// The Metropolis step puts them back, and under a smooth prior they are most of the rows.
-const NEGLECTED: f64 = 0.01;
-/// The solver's tolerance is absolute, so it is given vectors of this many prior standard deviations.
-const SOLVED_LENGTH: f64 = 1e3;
+/// What one chain may keep of frames, in numbers and in frames. Results do not depend on it.
+const CAPACITY: (usize, usize) = (16_000_000, 32);
+/// The ends of a column are cut where it has fallen to this share of its diagonal entry.
+const TAIL: f64 = 1e-14;
 
-/// Its methods take the engine that it was conditioned with.
-pub(super) struct Frame {
-    variances: Variances,
-    /// The leading rows of B.
-    pub loadings: Loadings,
-    low_rank: LowRank,
-    pub mean: Signal,
-    /// These are padded with zeros to whole vectors.
-    padded_mean: Vec<f64>,
-    columns: Vec<f64>,
-    /// Where each column begins, once it is known.
-    offsets: Vec<Option<usize>>,
-    free: Vec<f64>,
-    scratch: Vec<f64>,
-    spare: Option<Signal>,
+/// An engine whose Gaussian a particle can move in.
+pub(crate) trait Host: Send + 'static {
+    /// What the engine works out for given variances. It may leave out data that say next to nothing.
+    type Factor: Send;
+
+    fn new_factor(&self) -> Self::Factor;
+    /// Roughly how many numbers a factor holds.
+    fn size(&self, factor: &Self::Factor) -> usize;
+    /// Must precede the calls below whenever the outlier weights have changed.
+    fn take_weights(&mut self, variances: &Variances) -> Result<()>;
+    /// `Σ wᵢ rᵢ²`, over the data that `factor` sees, or over all.
+    fn misfit(&mut self, factor: Option<&Self::Factor>, signal: &Signal) -> f64;
+    /// Also overwrites `mean`.
+    fn factorise(
+        &mut self,
+        factor: &mut Self::Factor,
+        variances: &Variances,
+        mean: &mut Signal,
+    ) -> Result<()>;
+    fn draw_from(&mut self, factor: &mut Self::Factor, out: &mut Signal, rng: &mut Stream);
+    /// Replaces `signal` with the covariance of the signal and `w · x`, for the weights w in `signal.x`.
+    fn covary(&mut self, factor: &mut Self::Factor, signal: &mut Signal);
 }
 
-impl Frame {
-    fn new(dense: &Dense) -> Self {
-        let mean = Signal::zeros(&dense.model);
+pub(super) struct Frame<H: Host> {
+    variances: Variances,
+    pub factor: H::Factor,
+    pub mean: Signal,
+    entries: Vec<f64>,
+    /// For each column that is known, its first row and its place among the entries.
+    columns: Vec<Option<(usize, Range<usize>)>>,
+    scratch: Signal,
+}
+
+impl<H: Host> Frame<H> {
+    fn new(host: &H, model: &Model) -> Self {
         Self {
             variances: Variances::default(),
-            loadings: leading_rows(&dense.design.loadings, 0),
-            low_rank: LowRank::default(),
-            padded_mean: vec![0.0; mean.x.len().next_multiple_of(LANES)],
-            columns: Vec::new(),
-            offsets: vec![None; mean.x.len()],
-            free: vec![0.0; dense.model.free()],
-            scratch: Vec::new(),
-            spare: None,
-            mean,
+            factor: host.new_factor(),
+            mean: Signal::zeros(model),
+            entries: Vec::new(),
+            columns: vec![None; model.unknowns()],
+            scratch: Signal::zeros(model),
         }
     }
 
-    fn condition(&mut self, dense: &Dense, variances: &Variances) -> Result<()> {
+    fn condition(&mut self, host: &mut H, variances: &Variances) -> Result<()> {
         self.variances.assign(variances);
-        self.loadings = leading_rows(&dense.design.loadings, self.rows_that_matter(dense));
-        let y = &dense.projection.y[..self.loadings.rank()];
-        self.low_rank.factorise(&self.loadings, y, &variances.theta, variances.noise_variance)?;
-        self.low_rank.solve(&self.loadings, &variances.theta, &mut self.mean.increments, None);
-        self.free.copy_from_slice(&dense.projection.free);
-        dense.design.complete(&dense.line, &mut self.free, &mut self.mean);
-        self.mean.squared_residual = dense.squared_residual(&self.loadings, &self.mean, &mut self.scratch);
-        self.padded_mean[..self.mean.x.len()].copy_from_slice(&self.mean.x);
-        self.columns.clear();
-        self.offsets.fill(None);
-        Ok(())
+        self.forget_columns();
+        host.factorise(&mut self.factor, variances, &mut self.mean)
     }
 
-    fn rows_that_matter(&mut self, dense: &Dense) -> usize {
-        let (y, precision) = (&dense.projection.y, 1.0 / self.variances.noise_variance);
-        let gains = &mut self.scratch;
-        gains.clear();
-        gains.resize(y.len(), 0.0);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (j, theta) in self.variances.theta.iter().enumerate() {
-                    let column = column(&dense.design.loadings.matrix, j);
-                    gains.iter_mut().zip(column).for_each(|(gain, b)| *gain += b * theta * b);
-                }
-            },
-        );
-        let mut neglected = 0.0;
-        let last = gains.iter().zip(y).rposition(|(gain, y)| {
-            neglected += gain * precision * (y * precision * y).max(1.0);
-            neglected > NEGLECTED
-        });
-        last.map_or(0, |last| last + 1)
+    fn forget_columns(&mut self) {
+        self.entries.clear();
+        self.columns.fill(None);
     }
 
-    /// `Σ wᵢ rᵢ²` as this frame sees it.
-    pub fn squared_residual(&mut self, dense: &Dense, signal: &Signal) -> f64 {
-        dense.squared_residual(&self.loadings, signal, &mut self.scratch)
-    }
-
-    pub fn draw(&mut self, dense: &Dense, out: &mut Signal, rng: &mut Stream) {
-        self.low_rank.solve(&self.loadings, &self.variances.theta, &mut out.increments, Some(rng));
-        fill_standard_normal(rng, &mut self.free);
-        let sd = self.variances.noise_variance.sqrt();
-        self.free
-            .iter_mut()
-            .zip(&dense.projection.free)
-            .for_each(|(free, measured)| *free = measured + sd * *free);
-        dense.design.complete(&dense.line, &mut self.free, out);
-    }
-
-    /// Replaces `signal` with the covariance of the signal and `w · x`, for the weights w in `signal.x`.
-    pub fn covary(&mut self, dense: &Dense, signal: &mut Signal) {
-        let (theta, free, increments) = (&self.variances.theta, &mut self.free, &mut signal.increments);
-        dense.line.integrate_adjoint(&mut signal.x);
-        let (on_first, on_increments) = signal.x.split_at(dense.line.free());
-        increments.copy_from_slice(on_increments);
-        free.fill(0.0);
-        free[..on_first.len()].copy_from_slice(on_first);
-        // Move the weights from f to `R f + J z`, which is independent of z and has variance σ².
-        for i in 0..free.len() {
-            let (of_free, of_increments) = column(&dense.design.free_rows, i).split_at(free.len());
-            let weight = free[i] / of_free[i];
-            add_scaled(&mut free[i + 1..], -weight, &of_free[i + 1..]);
-            add_scaled(increments, -weight, of_increments);
-            free[i] = weight * self.variances.noise_variance;
-        }
-        let unit =
-            sum_pairs_by(increments, theta, |weight, theta| weight * theta * weight).sqrt() / SOLVED_LENGTH;
-        if unit > 0.0 {
-            // `D g − D Bᵀ M⁻¹ B D g` is the draw with `u = D g`, once `ε = y` has cancelled the data.
-            increments.iter_mut().zip(theta).for_each(|(z, theta)| *z *= theta * unit.recip());
-            self.low_rank.solve_from(
-                &self.loadings,
-                theta,
-                increments,
-                &dense.projection.y[..self.loadings.rank()],
-            );
-            increments.iter_mut().for_each(|z| *z *= unit);
-        }
-        dense.design.complete(&dense.line, free, signal);
-    }
-
-    /// Column j of Γ, and the mean, both padded to whole vectors.
+    /// The part of column j of Γ that is not negligible, and the row at which it begins.
     #[inline(always)]
-    pub fn column_and_mean(&mut self, dense: &Dense, j: usize) -> (&[f64], &[f64]) {
-        let offset = self.offsets[j].unwrap_or_else(|| self.add_column(dense, j));
-        (&self.columns[offset..][..self.padded_mean.len()], &self.padded_mean)
+    pub fn column(&mut self, host: &mut H, j: usize) -> (usize, &[f64]) {
+        let (first, place) = self.columns[j].clone().unwrap_or_else(|| self.add_column(host, j));
+        (first, &self.entries[place])
     }
 
     #[inline(never)]
-    fn add_column(&mut self, dense: &Dense, j: usize) -> usize {
-        let mut signal = self.spare.take().unwrap_or_else(|| self.mean.clone());
-        signal.x.fill(0.0);
-        signal.x[j] = 1.0;
-        self.covary(dense, &mut signal);
-        let offset = self.columns.len();
-        self.columns.extend(&self.spare.insert(signal).x);
-        self.columns.resize(offset + self.padded_mean.len(), 0.0);
-        *self.offsets[j].insert(offset)
+    fn add_column(&mut self, host: &mut H, j: usize) -> (usize, Range<usize>) {
+        if self.entries.len() > CAPACITY.0 {
+            self.forget_columns();
+        }
+        // Zeros would let the column decay into subnormal numbers, which are slow.
+        self.scratch.x.fill(1e-100);
+        self.scratch.x[j] = 1.0;
+        host.covary(&mut self.factor, &mut self.scratch);
+        let column = &self.scratch.x;
+        let matters = |entry: &f64| entry.abs() > TAIL * column[j];
+        let first = column[..j].iter().position(matters).unwrap_or(j);
+        let last = j + column[j..].iter().rposition(matters).unwrap_or(0);
+        let start = self.entries.len();
+        self.entries.extend(&column[first..=last]);
+        self.columns[j].insert((first, start..self.entries.len())).clone()
     }
 }
 
-fn leading_rows(loadings: &Loadings, count: usize) -> Loadings {
-    Loadings::new(loadings.matrix.rows(0, 0), loadings.matrix.rows(0, count.max(1).next_multiple_of(LANES)))
-}
-
 /// The frames that a chain has used, the latest last.
-#[derive(Default)]
-pub(super) struct Frames(Vec<Frame>);
+pub(super) struct Frames<H: Host>(pub Vec<Frame<H>>);
 
-impl Frames {
+impl<H: Host> Frames<H> {
     /// The frame for these variances. Earlier ones are kept only if their variances may `recur`.
-    pub fn get(&mut self, dense: &Dense, variances: &Variances, recur: bool) -> Result<&mut Frame> {
-        let frame = match self.0.iter().position(|frame| frame.variances == *variances) {
-            Some(place) => self.0.remove(place),
-            None => {
-                let mut spare = None;
-                while !self.0.is_empty() && (!recur || self.is_full()) {
-                    spare = Some(self.0.remove(0));
-                }
-                let mut frame = spare.unwrap_or_else(|| Frame::new(dense));
-                frame.condition(dense, variances)?;
-                frame
-            }
-        };
+    pub fn get(
+        &mut self,
+        host: &mut H,
+        model: &Model,
+        variances: &Variances,
+        recur: bool,
+    ) -> Result<&mut Frame<H>> {
+        let known =
+            self.0.iter().position(|frame| frame.variances == *variances).map(|place| self.0.remove(place));
+        let mut spare = None;
+        while !self.0.is_empty() && (!recur || self.is_full(host)) {
+            spare = Some(self.0.remove(0));
+        }
+        let mut frame = known.or(spare).unwrap_or_else(|| Frame::new(host, model));
+        if frame.variances != *variances {
+            frame.condition(host, variances)?;
+        }
         self.0.push(frame);
         Ok(self.0.last_mut().expect("one was just added"))
     }
 
-    fn is_full(&self) -> bool {
-        let size = |frame: &Frame| frame.columns.capacity() + 4 * frame.loadings.matrix.len();
+    fn is_full(&self, host: &H) -> bool {
+        let size = |frame: &Frame<H>| frame.entries.len() + host.size(&frame.factor);
         self.0.iter().map(size).sum::<usize>() > CAPACITY.0 || self.0.len() >= CAPACITY.1
     }
 }

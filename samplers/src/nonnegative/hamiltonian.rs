@@ -1,6 +1,6 @@
 //! Exact Hamiltonian draws from the truncated Gaussian (Pakman and Paninski 2014, JCGS 23(2), 518–542).
 //!
-//! The particle moves in a [`Frame`] that is near the conditional of x but cheaper, and a Metropolis step makes up
+//! The particle moves in a frame that is near the conditional of x but cheaper, and a Metropolis step makes up
 //! the difference.
 
 use std::f64::consts::FRAC_PI_2;
@@ -9,29 +9,26 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::billiard::Well;
-use super::frame::{Frame, Frames};
+use super::frame::{Frames, Host};
 use super::is_feasible;
 use super::path::Path;
-use super::stretch::{Ladder, SharedTheta, Stretch};
-use crate::gaussian::dense::Dense;
-use crate::model::Prior;
+use super::stretch::{Ladder, Stretch, TravellingScale};
+use crate::model::{Hyperprior, Line, Model, Prior};
 use crate::moves::{Context, Move, Tuning};
-use crate::{Result, Signal, Variances};
+use crate::{Result, Signal, Stream, Variances};
 
-/// Warm-up shortens paths until they have about this many bounces.
-const USUAL_BOUNCES: usize = 3_000;
-/// A path with more is rejected. That leaves no bias, since its reverse has just as many.
-const MOST_BOUNCES: usize = 30 * USUAL_BOUNCES;
+/// A path with this many times the bounces that warm-up allows is rejected. That leaves no bias, since its reverse
+/// has just as many.
+const OVERRUN: usize = 30;
 
-/// Moves x, and with it a shared θ, along one path.
-pub(super) struct Hamiltonian {
-    frames: Frames,
+/// Moves x, and with it the common scale of the variances, along one path.
+pub(crate) struct Hamiltonian<H: Host> {
+    frames: Frames<H>,
     path: Path,
     /// The variances of the latest frame.
     reference: Variances,
-    /// Whether a shared θ stays where it is.
-    plain: bool,
-    scratch: Vec<f64>,
+    /// The law of the scale, if it travels with x.
+    travelling: Option<Hyperprior>,
     tuned: Tuned,
 }
 
@@ -44,91 +41,93 @@ struct Tuned {
     usual_excess: f64,
 }
 
-impl Hamiltonian {
-    pub fn new(dense: &Dense, plain: bool) -> Self {
-        let ladder = Ladder::new(dense.design.loadings.rank().min(64));
+impl<H: Host> Hamiltonian<H> {
+    /// A `plain` move leaves the variances where they are.
+    pub fn new(model: &Model, line: &Line, plain: bool) -> Self {
+        let travels = |hyperprior: &&Hyperprior| {
+            hyperprior.scale.is_learned() || matches!(model.prior, Prior::Shared(_))
+        };
         Self {
-            frames: Frames::default(),
-            path: Path::new(&dense.model),
+            frames: Frames(Vec::new()),
+            path: Path::new(model, line),
             reference: Variances::default(),
-            plain,
-            scratch: Vec::new(),
-            tuned: Tuned { duration: FRAC_PI_2, ladder, usual_excess: 0.0 },
+            travelling: model.prior.hyperprior().filter(travels).filter(|_| !plain).cloned(),
+            tuned: Tuned {
+                duration: FRAC_PI_2,
+                ladder: Ladder::new(line.count().clamp(1, 64)),
+                usual_excess: 0.0,
+            },
         }
+    }
+
+    /// Rounds the variances to values that recur, so that frames, with their columns of Γ, are used again.
+    /// Returns the factor on the frame's Γ, and the rung of a travelling scale.
+    fn choose_reference(&mut self, model: &Model, variances: &Variances, rng: &mut Stream) -> (f64, f64) {
+        let rounded = |spacing: f64| ((variances.noise_variance.ln() / spacing).round() * spacing).exp();
+        let reference = &mut self.reference;
+        reference.assign(variances);
+        if self.travelling.is_none() {
+            if model.noise.variance.is_learned() && matches!(model.prior, Prior::Fixed(_)) {
+                reference.noise_variance = rounded(0.5 / (model.unknowns() as f64).sqrt());
+            }
+            return (1.0, 0.0);
+        }
+        // Γ/σ² depends on θ/σ² alone, so σ² need only be of the right order.
+        reference.noise_variance = rounded(10.0);
+        let rung = self.tuned.ladder.pick((variances.theta[0] / variances.noise_variance).ln(), rng);
+        let first = reference.noise_variance * rung.exp();
+        reference.theta.iter_mut().for_each(|theta| *theta = *theta / variances.theta[0] * first);
+        (variances.noise_variance / reference.noise_variance, rung)
     }
 }
 
-impl Move<Dense> for Hamiltonian {
-    fn step(&mut self, dense: &mut Dense, context: &mut Context) -> Result<()> {
-        let Self { frames, path, reference, plain, scratch, tuned } = self;
+impl<H: Host> Move<H> for Hamiltonian<H> {
+    fn step(&mut self, host: &mut H, context: &mut Context) -> Result<()> {
         let (model, state, rng) = (context.model, &mut *context.state, &mut *context.rng);
-        dense.reweigh(&state.variances.outlier_weights);
-        let (dense, noise_variance) = (&*dense, state.variances.noise_variance);
-        let gaussian_noise = model.noise.degrees_of_freedom.is_none();
-        let unplaced = state.signal.x.iter().all(|&x| x == 0.0);
-        if unplaced {
-            path.settle(
-                dense,
-                frames.get(dense, &state.variances, false)?,
-                &state.variances,
-                &mut state.signal,
-                rng,
-            );
-        }
-        if unplaced || !gaussian_noise {
-            state.signal.squared_residual =
-                dense.squared_residual(&dense.design.loadings, &state.signal, scratch);
+        let (noise_variance, gaussian_noise) =
+            (state.variances.noise_variance, model.noise.degrees_of_freedom.is_none());
+        host.take_weights(&state.variances)?;
+        if state.signal.x.iter().all(|&x| x == 0.0) {
+            let frame = self.frames.get(host, model, &state.variances, false)?;
+            self.path.settle(Well { host, frame, scale: 1.0, stretch: Stretch::NONE }, model, state, rng);
+        } else if !gaussian_noise {
+            state.signal.squared_residual = host.misfit(None, &state.signal);
         }
 
-        // The variances are rounded to values that recur, so that frames, with their columns of Γ, are used again.
-        reference.assign(&state.variances);
-        let (mut scale, mut recur, mut travelling) = (1.0, gaussian_noise, None);
-        match &model.prior {
-            Prior::Shared(hyperprior) if !*plain => {
-                // Γ/σ² depends on θ/σ² alone, so σ² need only be of the right order.
-                let rung = tuned.ladder.pick((state.variances.theta[0] / noise_variance).ln(), rng);
-                reference.noise_variance = rounded_in_log(noise_variance, 10.0);
-                reference.theta.fill(reference.noise_variance * rung.exp());
-                (scale, travelling) = (noise_variance / reference.noise_variance, Some((hyperprior, rung)));
-            }
-            Prior::Fixed(_) if recur && model.noise.variance.is_learned() => {
-                let directions = (dense.design.loadings.rank() + model.free()) as f64;
-                reference.noise_variance = rounded_in_log(noise_variance, 0.5 / directions.sqrt());
-            }
-            _ => recur = false,
-        }
-        let frame = frames.get(dense, reference, recur)?;
-        let shared = travelling.map(|(hyperprior, rung)| {
-            SharedTheta::new(hyperprior, state, (tuned.ladder, rung), &frame.mean, tuned.usual_excess)
+        let (scale, rung) = self.choose_reference(model, &state.variances, rng);
+        let Self { frames, path, reference, travelling, tuned } = self;
+        let recur = gaussian_noise
+            && matches!((&model.prior, &travelling), (Prior::Fixed(_), _) | (Prior::Shared(_), Some(_)));
+        let frame = frames.get(host, model, reference, recur)?;
+        let travelling = travelling.as_ref().map(|hyperprior| {
+            TravellingScale::new(hyperprior, state, (tuned.ladder, rung), &frame.mean, tuned.usual_excess)
         });
-        let stretch = shared.as_ref().map_or(Stretch::NONE, |shared| shared.stretch);
+        let stretch = travelling.as_ref().map_or(Stretch::NONE, |travelling| travelling.stretch);
+        let mut well = Well { host, frame, scale, stretch };
 
         // The log of the true density over the one that the particle moves in, and the excess of χ² in the frame.
-        let weigh = |frame: &mut Frame, signal: &Signal, t: f64| {
-            let excess = (frame.squared_residual(dense, signal) - frame.mean.squared_residual)
-                / (scale * reference.noise_variance);
-            let of_theta = shared.as_ref().map_or(0.0, |shared| shared.log_weight(t, excess));
-            (0.5 * (excess - signal.squared_residual / noise_variance) + of_theta, excess)
+        let weigh = |well: &mut Well<H>, signal: &Signal, t: f64| {
+            let excess =
+                well.host.misfit(Some(&well.frame.factor), signal) - well.frame.mean.squared_residual;
+            let excess = excess / (scale * reference.noise_variance);
+            let of_scale = travelling.as_ref().map_or(0.0, |travelling| travelling.log_weight(t, excess));
+            (0.5 * (excess - signal.squared_residual / noise_variance) + of_scale, excess)
         };
-        let (log_weight, excess) = weigh(frame, &state.signal, stretch.from);
-        let duration = tuned.duration * rng.random_range(0.7..1.3);
-        let outcome =
-            path.follow(Well { dense, frame, scale, stretch }, &state.signal, duration, MOST_BOUNCES, rng);
+        let (log_weight, excess) = weigh(&mut well, &state.signal, stretch.from);
+        let (duration, allowed) = (tuned.duration * rng.random_range(0.7..1.3), 3_000 + 2 * model.unknowns());
+        let outcome = path.follow(&mut well, &state.signal, duration, OVERRUN * allowed, rng);
         let mut acceptance = 0.0;
         if let Some((to, _)) = outcome.filter(|&(to, _)| to > 0.0 && is_feasible(&path.end.x)) {
-            path.end.squared_residual = dense.squared_residual(&dense.design.loadings, &path.end, scratch);
-            let ratio = (weigh(frame, &path.end, to).0 - log_weight).exp();
+            path.end.squared_residual = well.host.misfit(None, &path.end);
+            let ratio = (weigh(&mut well, &path.end, to).0 - log_weight).exp();
             acceptance = if ratio.is_nan() { 0.0 } else { ratio.min(1.0) };
             if rng.random::<f64>() < acceptance {
                 std::mem::swap(&mut state.signal, &mut path.end);
-                if let Some((theta, theta_scale)) = shared.map(|shared| shared.at(to)) {
-                    state.variances.theta.fill(theta);
-                    state.theta_scale = theta_scale;
-                }
+                travelling.iter().for_each(|travelling| travelling.arrive(to, state));
             }
         }
         if let Some(passed) = context.warmup {
-            let load = outcome.map_or(MOST_BOUNCES, |(_, bounces)| bounces) as f64 / USUAL_BOUNCES as f64;
+            let load = outcome.map_or(OVERRUN as f64, |(_, bounces)| bounces as f64 / allowed as f64);
             tuned.duration = (tuned.duration / (0.8 + 0.2 * load)).clamp(1e-12, FRAC_PI_2);
             tuned.usual_excess += (0.05 + 0.5 * (1.0 - passed).powi(4)) * (excess - tuned.usual_excess);
             tuned.ladder.tune(acceptance, passed);
@@ -139,8 +138,4 @@ impl Move<Dense> for Hamiltonian {
     fn tuning(&mut self) -> Option<&mut dyn Tuning> {
         Some(&mut self.tuned)
     }
-}
-
-fn rounded_in_log(value: f64, spacing: f64) -> f64 {
-    ((value.ln() / spacing).round() * spacing).exp()
 }

@@ -4,9 +4,10 @@
 //! depend on θ₀. What changes is the draw of x, and any move that integrates x out.
 
 mod active_set;
+mod banded;
 mod billiard;
 mod coupling;
-mod fit;
+mod dense;
 mod frame;
 mod hamiltonian;
 mod mode;
@@ -14,34 +15,26 @@ mod path;
 mod prior;
 mod stretch;
 
-pub(crate) use coupling::Coupling;
+pub(crate) use coupling::{CoupledCollapse, CoupledRescale, Coupling};
+pub(crate) use hamiltonian::Hamiltonian;
 pub use mode::Mode;
 pub(crate) use prior::DrawTruncatedPrior;
 
-use self::coupling::{CoupledCollapse, CoupledRescale};
-use self::hamiltonian::Hamiltonian;
 use crate::gaussian::DENSE_LIMITS;
 use crate::gaussian::dense::Dense;
-use crate::model::{Increments, Line, Model, Prior};
+use crate::model::{Model, Prior};
+use crate::operator::Banded;
 use crate::sweeps::Moves;
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
-/// The engine that the constraint calls for, if any. Images have moves of their own, pixel by pixel.
-pub(crate) fn engine(model: &Model) -> Result<Option<Engine>> {
-    match &model.increments {
-        Increments::Line(line) if model.nonnegative => match require_tractable(model) {
-            Ok(_) => Ok(Some(Engine::Dense)),
-            Err(refusal) if line.order() > 0 => Err(refusal),
-            Err(_) => Ok(None),
-        },
-        _ => Ok(None),
-    }
-}
+/// Bounces grow in number, and each in cost, with the length of a signal.
+const LONGEST_SIGNAL: usize = 10_000;
 
-/// The moves that stand in for a draw of x. A `plain` sweep leaves every θ to its conditional.
-pub(crate) fn moves(dense: &Dense, plain: bool) -> Moves<Dense> {
-    let mut moves: Moves<Dense> = vec![Box::new(Hamiltonian::new(dense, plain))];
+/// The moves that stand in for the dense engine's draw of x. A `plain` sweep leaves every θ to its conditional.
+pub(crate) fn dense_moves(dense: &Dense, plain: bool) -> Moves<Dense> {
+    let mut moves: Moves<Dense> = vec![Box::new(Hamiltonian::new(&dense.model, &dense.line, plain))];
     if let (Prior::Local(hyperprior), false) = (&dense.model.prior, plain) {
+        // Two rounds take about as long as the path.
         for _ in 0..2 {
             if hyperprior.scale.is_learned() {
                 moves.push(Box::new(CoupledRescale::new(dense)));
@@ -52,26 +45,23 @@ pub(crate) fn moves(dense: &Dense, plain: bool) -> Moves<Dense> {
     moves
 }
 
-/// The model's increments, or the reason that it cannot be held to `x ≥ 0`.
-pub(crate) fn require_tractable(model: &Model) -> Result<&Line> {
-    let (m, n) = (model.data.len(), model.unknowns());
-    let (most_unknowns, most_entries) = DENSE_LIMITS;
-    let refusal =
-        |cause: String| Err(Error::Invalid(format!("prior.nonnegative {cause}, or remove the constraint")));
-    match &model.increments {
-        _ if n > most_unknowns => refusal(format!(
-            "needs the covariance of all unknowns, and so takes at most {most_unknowns}, not {n}; \
-             crop the data, use a coarser grid"
-        )),
-        _ if m * n > most_entries => refusal(format!(
-            "takes an operator of at most {most_entries} entries, not {m} × {n}; crop the data, use a coarser grid"
-        )),
-        Increments::Lattice(_) => refusal(
-            "has no mode or prior draws under differences between pixels; use `sample`, set prior.order = 0"
-                .into(),
-        ),
-        Increments::Line(line) => Ok(line),
+/// Refuses, before any set-up, a blurred signal that is too long for the constraint.
+pub(crate) fn require_short_signal(model: &Model) -> Result<()> {
+    let blurred = model.operator.downcast::<Banded>().is_some();
+    if model.nonnegative && blurred && model.unknowns() > LONGEST_SIGNAL {
+        Err(too_large(model))
+    } else {
+        Ok(())
     }
+}
+
+pub(crate) fn too_large(model: &Model) -> Error {
+    let (m, n, (unknowns, entries)) = (model.data.len(), model.unknowns(), DENSE_LIMITS);
+    Error::Invalid(format!(
+        "{m} data and {n} unknowns are too many for prior.nonnegative, which takes {unknowns} unknowns and an operator \
+         of {entries} entries (for sampling under a blur, {LONGEST_SIGNAL} unknowns); crop with data.range, \
+         use fewer grid.points, or remove the constraint"
+    ))
 }
 
 /// Whether no value is negative or NaN.

@@ -3,11 +3,11 @@
 use nalgebra::DMatrix;
 
 use super::active_set::ActiveSet;
-use super::require_tractable;
+use super::too_large;
 use crate::gaussian::reduction::{Reduction, Units};
-use crate::gaussian::unseen;
+use crate::gaussian::{DENSE_LIMITS, unseen};
 use crate::linalg::{column, column_mut};
-use crate::model::Model;
+use crate::model::{Increments, Model};
 use crate::simd::dot;
 use crate::{Error, Result, Signal, Variances};
 
@@ -26,7 +26,14 @@ impl<'a> Mode<'a> {
     /// Does the work that does not depend on the variances.
     pub fn new(model: &'a Model) -> Result<Self> {
         model.validate()?;
-        let line = require_tractable(model)?;
+        let Increments::Line(line) = &model.increments else {
+            let cause =
+                "the non-negative mode of an image needs prior.order = 0; use `sample` for other priors";
+            return Err(Error::Invalid(cause.into()));
+        };
+        if line.unknowns() > DENSE_LIMITS.0 || line.unknowns() * model.data.len() > DENSE_LIMITS.1 {
+            return Err(too_large(model));
+        }
         let terms = model.background.ncols();
         let mut matrix = model.operator.to_dense().insert_columns(0, terms, 0.0);
         matrix.columns_mut(0, terms).copy_from(&model.background);

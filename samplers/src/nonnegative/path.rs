@@ -2,21 +2,22 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::billiard::{Billiard, Well};
-use super::frame::Frame;
+use super::frame::Host;
 use super::stretch::Stretch;
-use crate::gaussian::dense::Dense;
-use crate::model::Model;
-use crate::simd::{add_scaled, dot};
-use crate::{Signal, Stream, Variances};
+use crate::model::{Line, Model};
+use crate::simd::{add_scaled, dot, sum_pairs_by};
+use crate::{Signal, State, Stream, Variances};
 
-/// The most paths, and bounces in each, with which [`Path::settle`] sheds the energy of a first guess.
-const SETTLING: (usize, usize) = (300, 500);
+/// The most paths with which [`Path::settle`] sheds the energy of a first guess.
+const MOST_SETTLING_PATHS: usize = 300;
 
 pub(super) struct Path {
+    line: Line,
     billiard: Billiard,
     /// Its offset from the mean is the first velocity.
     draw: Signal,
@@ -25,88 +26,90 @@ pub(super) struct Path {
 }
 
 impl Path {
-    pub fn new(model: &Model) -> Self {
-        let signal = Signal::zeros(model);
-        Self { billiard: Billiard::new(signal.x.len()), draw: signal.clone(), end: signal, first: Vec::new() }
+    pub fn new(model: &Model, line: &Line) -> Self {
+        let (signal, billiard) = (Signal::zeros(model), Billiard::new(model.unknowns()));
+        Self { line: line.clone(), billiard, draw: signal.clone(), end: signal, first: Vec::new() }
     }
 
     /// Places the particle at `x`, with a fresh velocity. Returns the rate at which the stretch begins to change.
-    fn launch(&mut self, well: &mut Well, x: &[f64], rng: &mut Stream) -> f64 {
-        well.frame.draw(well.dense, &mut self.draw, rng);
-        let Stretch { from, centre, variance } = well.stretch;
-        let (speed, rate) = (well.scale.sqrt(), variance.sqrt() * rng.sample::<f64, _>(StandardNormal));
+    fn launch<H: Host>(&mut self, well: &mut Well<H>, x: &[f64], rng: &mut Stream) -> f64 {
+        well.host.draw_from(&mut well.frame.factor, &mut self.draw, rng);
+        let (speed, rate) =
+            (well.scale.sqrt(), well.stretch.variance.sqrt() * rng.sample::<f64, _>(StandardNormal));
         self.billiard.launch(|j| {
             let mean = well.frame.mean.x[j];
-            [centre * mean, from * x[j], speed * (self.draw.x[j] - mean) + rate * mean]
+            [mean, well.stretch.from * x[j], speed * (self.draw.x[j] - mean) + rate * mean]
         });
         rate
     }
 
     /// Finds the `end` of a path. Returns the stretch there and the number of bounces, unless there are over `most`.
-    pub fn follow(
+    pub fn follow<H: Host>(
         &mut self,
-        mut well: Well,
+        well: &mut Well<H>,
         start: &Signal,
         duration: f64,
         most: usize,
         rng: &mut Stream,
     ) -> Option<(f64, usize)> {
-        let rate = self.launch(&mut well, &start.x, rng);
-        let bounces = self.billiard.run(&mut well, duration, most)?;
+        let rate = self.launch(well, &start.x, rng);
+        let bounces = self.billiard.run(well, duration, most)?;
 
         // The end is rebuilt from the impulses, since differencing the particle's x would lose the smallest increments.
-        let Well { dense, frame, scale, stretch: Stretch { from, centre, variance } } = well;
-        let ((sin, cos), end) = (duration.sin_cos(), &mut self.end);
-        let to = centre
-            + (from - centre) * cos
-            + rate * sin
-            + variance * dot(&frame.mean.x, &self.billiard.impulses);
-        end.x
-            .iter_mut()
-            .zip(&self.billiard.impulses)
-            .for_each(|(weight, impulse)| *weight = impulse * (scale / to));
-        frame.covary(dense, end);
-        let (of_start, of_draw) = (from * cos / to, scale.sqrt() * sin / to);
-        for (factor, term) in
-            [(of_start, start), (of_draw, &self.draw), (1.0 - of_start - of_draw, &frame.mean)]
-        {
+        let (Stretch { from, centre, variance }, impulses) = (well.stretch, &self.billiard.impulses);
+        let ((sin, cos), end, mean) = (duration.sin_cos(), &mut self.end, &well.frame.mean);
+        let to = centre + (from - centre) * cos + rate * sin + variance * dot(&mean.x, impulses);
+        end.x.iter_mut().zip(impulses).for_each(|(weight, impulse)| *weight = impulse * (well.scale / to));
+        well.host.covary(&mut well.frame.factor, end);
+        let (of_start, of_draw) = (from * cos / to, well.scale.sqrt() * sin / to);
+        for (factor, term) in [(of_start, start), (of_draw, &self.draw), (1.0 - of_start - of_draw, mean)] {
             add_scaled(&mut end.x, factor, &term.x);
             add_scaled(&mut end.increments, factor, &term.increments);
             add_scaled(&mut end.background, factor, &term.background);
         }
-        end.x[..dense.line.free()].clone_into(&mut self.first);
-        dense.line.integrate(&self.first, &end.increments, &mut end.x);
+        end.x[..self.line.free()].clone_into(&mut self.first);
+        self.line.integrate(&self.first, &end.increments, &mut end.x);
         Some((to, bounces))
     }
 
-    /// Finds a feasible and plausible start, by dropping the particle from above the walls.
+    /// Finds a feasible and plausible start, by dropping the particle from above the walls until its energy stops falling.
     ///
-    /// Each fresh velocity discards the energy that the fall has gathered, which a bounce alone would keep.
-    pub fn settle(
-        &mut self,
-        dense: &Dense,
-        frame: &mut Frame,
-        variances: &Variances,
-        signal: &mut Signal,
-        rng: &mut Stream,
-    ) {
-        signal.clone_from(&frame.mean);
+    /// Each fresh velocity discards the energy that the fall has gathered, which bounces alone would keep.
+    pub fn settle<H: Host>(&mut self, mut well: Well<H>, model: &Model, state: &mut State, rng: &mut Stream) {
+        let State { signal, variances, .. } = state;
+        signal.clone_from(&well.frame.mean);
         let lowest = signal.x.iter().copied().fold(0.0, f64::min);
         signal.x.iter_mut().for_each(|x| *x -= 1.5 * lowest);
-        let mut well = Well { dense, frame, scale: 1.0, stretch: Stretch::NONE };
         let mut last_energy = f64::INFINITY;
-        for _ in 0..SETTLING.0 {
+        for _ in 0..MOST_SETTLING_PATHS {
             self.launch(&mut well, &signal.x, rng);
-            self.billiard.run(&mut well, FRAC_PI_2, SETTLING.1);
+            self.billiard.run(&mut well, FRAC_PI_2, 500 + signal.x.len());
             signal.x.copy_from_slice(self.billiard.position());
-            dense.model.increments.apply(&signal.x, &mut signal.increments);
-            dense.fit_background(signal);
-            let roughness: f64 =
-                signal.increments.iter().zip(&variances.theta).map(|(z, theta)| z * z / theta).sum();
-            let energy = roughness + well.frame.squared_residual(dense, signal) / variances.noise_variance;
+            model.increments.apply(&signal.x, &mut signal.increments);
+            fit_background(model, variances, signal);
+            signal.squared_residual = well.host.misfit(None, signal);
+            let roughness = sum_pairs_by(&signal.increments, &variances.theta, |z, theta| z / theta * z);
+            let energy = roughness + signal.squared_residual / variances.noise_variance;
             if energy >= std::mem::replace(&mut last_energy, energy) {
                 break;
             }
         }
+    }
+}
+
+/// Sets the background to the one that fits best, given x.
+fn fit_background(model: &Model, variances: &Variances, signal: &mut Signal) {
+    let (m, terms) = model.background.shape();
+    if terms == 0 {
+        return;
+    }
+    let mut residuals = vec![0.0; m];
+    model.residuals(signal, &mut residuals);
+    let root = |i: usize| variances.weight(model, i).sqrt();
+    let (q, r) = DMatrix::from_fn(m, terms, |i, j| root(i) * model.background[(i, j)]).qr().unpack();
+    if let Some(change) =
+        r.solve_upper_triangular(&q.tr_mul(&DVector::from_fn(m, |i, _| root(i) * residuals[i])))
+    {
+        add_scaled(&mut signal.background, 1.0, change.as_slice());
     }
 }

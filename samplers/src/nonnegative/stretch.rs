@@ -1,4 +1,4 @@
-//! Lets a shared θ travel with the particle.
+//! Lets a shared θ, or the learned scale of a local prior, travel with the particle.
 //!
 //! Given x, θ is known to a part in `√k`, and the walls block any move that rescales x by much. But they form a cone.
 //! So measure x in units that follow `√θ`: `x̃ = t x`, with the stretch `t = √(θ_ref / θ)`. The walls then stand still,
@@ -8,8 +8,8 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Hyperprior;
-use crate::simd::dot;
+use crate::model::{Hyperprior, Scale};
+use crate::simd::sum_pairs_by;
 use crate::{Signal, State, Stream};
 
 /// A rung further than this from the nearest has a chance below rounding.
@@ -78,21 +78,21 @@ impl Stretch {
     pub const NONE: Self = Self { from: 1.0, centre: 1.0, variance: 0.0 };
 }
 
-/// The law of a shared θ along one path. A learned θ₀ keeps its ratio to θ.
-pub(super) struct SharedTheta<'a> {
+/// The law of a common factor on all θ along one path. A learned θ₀ takes the same factor.
+pub(super) struct TravellingScale<'a> {
     hyperprior: &'a Hyperprior,
     ladder: Ladder,
     rung: f64,
-    /// θ and θ₀ at t = 1.
-    reference: (f64, f64),
-    /// `Σ z²/θ` for the untruncated mean.
+    /// The first θ, and θ₀, where the path begins.
+    start: (f64, f64),
+    /// `Σ z²/θ` for the untruncated mean, at t = 1.
     roughness: f64,
     /// The power of 1/t in the Jacobian: one for each free direction, and one for t itself.
     jacobian: f64,
     pub stretch: Stretch,
 }
 
-impl<'a> SharedTheta<'a> {
+impl<'a> TravellingScale<'a> {
     /// For the frame at `rung`, which has this `mean`, and whose χ² a draw usually exceeds by `usual_excess`.
     pub fn new(
         hyperprior: &'a Hyperprior,
@@ -101,41 +101,48 @@ impl<'a> SharedTheta<'a> {
         mean: &Signal,
         usual_excess: f64,
     ) -> Self {
-        let theta = state.variances.noise_variance * rung.exp();
-        let (growth, learned) = (theta / state.variances.theta[0], hyperprior.scale.is_learned());
-        let mut shared = Self {
+        let theta = &state.variances.theta;
+        let growth = state.variances.noise_variance * rung.exp() / theta[0];
+        let mut scale = Self {
             hyperprior,
             ladder,
             rung,
-            reference: (theta, if learned { state.theta_scale * growth } else { state.theta_scale }),
-            roughness: dot(&mean.increments, &mean.increments) / theta,
+            start: (theta[0], state.theta_scale),
+            roughness: sum_pairs_by(&mean.increments, theta, |z, theta| z / theta * z) / growth,
             jacobian: (mean.x.len() + mean.background.len() - mean.increments.len() + 1) as f64,
-            stretch: Stretch::NONE,
+            stretch: Stretch { from: growth.sqrt(), ..Stretch::NONE },
         };
         // Match the slope and curvature at t = 1, as far as a normal law can. A poor match costs only rejections.
-        let [below, at, above] = [0.99, 1.0, 1.01].map(|t| shared.log_prior(t));
-        let informative = !learned && (below + at + above).is_finite();
-        let (slope, curvature) = if informative {
-            ((above - below) / 0.02, (above - 2.0 * at + below) / 1e-4)
-        } else {
-            (0.0, 0.0)
-        };
-        let (push, from_ladder) = (usual_excess - shared.roughness, (2.0 / ladder.spread).powi(2));
-        let variance = 1.0 / (from_ladder - push - curvature).max(0.25 * from_ladder);
-        let centre = 1.0 + variance * (push - shared.jacobian + slope);
-        shared.stretch = Stretch { from: growth.sqrt(), centre, variance };
-        shared
+        let [below, at, above] = [0.99, 1.0, 1.01].map(|t| scale.log_prior(t));
+        let smooth = (below + at + above).is_finite();
+        let (slope, curvature) =
+            if smooth { ((above - below) / 0.02, (above - 2.0 * at + below) / 1e-4) } else { (0.0, 0.0) };
+        let (push, from_ladder) = (usual_excess - scale.roughness, (2.0 / ladder.spread).powi(2));
+        scale.stretch.variance = 1.0 / (from_ladder - push - curvature).max(0.25 * from_ladder);
+        scale.stretch.centre = 1.0 + scale.stretch.variance * (push - scale.jacobian + slope);
+        scale
     }
 
-    /// θ and θ₀ at a stretch of `t`.
-    pub fn at(&self, t: f64) -> (f64, f64) {
-        let (theta, scale) = self.reference;
-        (theta / (t * t), if self.hyperprior.scale.is_learned() { scale / (t * t) } else { scale })
+    fn factor(&self, t: f64) -> f64 {
+        (self.stretch.from / t).powi(2)
+    }
+
+    /// Gives the chain the variances at a stretch of `t`.
+    pub fn arrive(&self, t: f64, state: &mut State) {
+        let factor = self.factor(t);
+        state.variances.theta.iter_mut().for_each(|theta| *theta *= factor);
+        if self.hyperprior.scale.is_learned() {
+            state.theta_scale *= factor;
+        }
     }
 
     fn log_prior(&self, t: f64) -> f64 {
-        let (theta, scale) = self.at(t);
-        self.hyperprior.log_density_of_logs(theta, scale)
+        let (theta, theta_scale) = self.start;
+        match self.hyperprior.scale {
+            Scale::Known(_) => self.hyperprior.log_density_of_logs(theta * self.factor(t), theta_scale),
+            scale if scale.allows(theta_scale * self.factor(t)) => 0.0,
+            Scale::LogUniform { .. } => f64::NEG_INFINITY,
+        }
     }
 
     /// The log of the true density over the Gaussian one, at a signal whose χ² exceeds the mean's by `excess`.

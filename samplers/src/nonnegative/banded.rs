@@ -1,0 +1,39 @@
+//! The banded engine as a host, for long signals under a short kernel.
+
+use super::frame::Host;
+use crate::gaussian::Gaussian;
+use crate::gaussian::banded::BandedEngine;
+use crate::{Result, Signal, Stream, Variances};
+
+impl Host for BandedEngine {
+    type Factor = Self;
+
+    fn new_factor(&self) -> Self {
+        self.clone()
+    }
+
+    fn size(&self, _: &Self) -> usize {
+        self.band_size()
+    }
+
+    fn take_weights(&mut self, variances: &Variances) -> Result<()> {
+        self.reweigh(variances)
+    }
+
+    fn misfit(&mut self, _: Option<&Self>, signal: &Signal) -> f64 {
+        self.squared_residual(signal)
+    }
+
+    fn factorise(&mut self, factor: &mut Self, variances: &Variances, mean: &mut Signal) -> Result<()> {
+        factor.condition(variances)?;
+        factor.mean(mean)
+    }
+
+    fn draw_from(&mut self, factor: &mut Self, out: &mut Signal, rng: &mut Stream) {
+        factor.draw_revising(out, rng, |_, theta, _, _| theta);
+    }
+
+    fn covary(&mut self, factor: &mut Self, signal: &mut Signal) {
+        factor.covariance_times(signal);
+    }
+}
