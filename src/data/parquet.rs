@@ -1,6 +1,7 @@
 //! Parquet files, as tables.
 
 use std::fmt::Display;
+use std::panic::catch_unwind;
 use std::path::Path;
 
 use arrow::array::{ArrayRef, AsArray};
@@ -16,6 +17,11 @@ use super::text::{Collector, settle};
 use super::{Calendar, Hints, Table};
 
 pub(super) fn read(path: &Path, bytes: Vec<u8>, hints: &Hints) -> Result<Table, String> {
+    // The `parquet` crate panics on some damaged pages.
+    catch_unwind(|| decode(path, bytes, hints)).unwrap_or_else(|_| Err(damaged("a page cannot be decoded")))
+}
+
+fn decode(path: &Path, bytes: Vec<u8>, hints: &Hints) -> Result<Table, String> {
     let builder = ParquetRecordBatchReaderBuilder::try_new(Bytes::from(bytes)).map_err(damaged)?;
     let schema = builder.schema().clone();
     let claimed = usize::try_from(builder.metadata().file_metadata().num_rows()).map_err(damaged)?;

@@ -9,6 +9,8 @@ use tiff::decoder::{Decoder, DecodingResult};
 use super::Image;
 use super::limits::{check_pixels, room_for};
 
+const GREY: &str = "Save it as 8-bit, 16-bit or float greyscale";
+
 pub(super) fn read_png(bytes: &[u8]) -> Result<Image, String> {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::EXPAND);
@@ -35,13 +37,13 @@ pub(super) fn read_tiff(bytes: &[u8]) -> Result<Image, String> {
     let size = decoder.dimensions().map_err(damaged)?;
     let (rows, columns) = (size.1 as usize, size.0 as usize);
     check_pixels(rows, columns)?;
-    let channels = match decoder.colortype().map_err(damaged)? {
+    let channels = match decoder.colortype().map_err(|cause| format!("{cause}. {GREY}"))? {
         ColorType::Gray(8 | 16 | 32 | 64) => 1,
         ColorType::GrayA(8 | 16) | ColorType::Multiband { bit_depth: 8 | 16, num_samples: 2 } => 2,
         ColorType::RGB(8 | 16 | 32 | 64) => 3,
         ColorType::RGBA(8 | 16 | 32 | 64) => 4,
         other => {
-            return Err(format!("its pixels are {other:?}. Save it as 8-bit, 16-bit or float greyscale"));
+            return Err(format!("its pixels are {other:?}. {GREY}"));
         }
     };
     let mut samples = DecodingResult::U8(Vec::new());

@@ -178,3 +178,9 @@ fn parquet_columns_keep_their_kinds() {
     assert_refusal(table.numbers(3), &["\"site\"", "row 1", "north"]);
     assert_refused(&bytes[..bytes.len() - 20], &["Parquet", "damaged"]);
 }
+
+/// Found by fuzzing: the `parquet` crate panics on this file.
+#[test]
+fn a_damaged_parquet_page_is_refused() {
+    assert_refused(include_bytes!("damaged-page.parquet"), &["Parquet", "damaged"]);
+}
