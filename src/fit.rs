@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::diagnostics::Summary;
+use crate::diagnostics::{Summary, SummarySettings};
 use crate::problem::Problem;
 use crate::run::{Distribution, Record};
 use crate::store::{Draws, Selection};
@@ -46,7 +46,8 @@ impl Fit {
         if let Some(unfinished) = self.unfinished().filter(|_| self.draws.draws() == 0) {
             return Err(Error::Input(format!("there is nothing to summarise yet. {unfinished}")));
         }
-        let summary = Summary::new(&self.problem, &self.draws)?;
+        let settings = SummarySettings { prior: self.is_prior(), ..Default::default() };
+        let summary = Summary::with(&self.problem, &self.draws, settings)?;
         Ok(self.summary.get_or_init(|| summary))
     }
 

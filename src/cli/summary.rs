@@ -63,7 +63,8 @@ impl Arguments {
         if let Some(unfinished) = fit.unfinished() {
             terminal::warn(unfinished);
         }
-        let settings = SummarySettings { level: self.level, jump_size: self.jump_size };
+        let settings =
+            SummarySettings { level: self.level, jump_size: self.jump_size, prior: fit.is_prior() };
         let summary = Summary::with(&fit.problem, &fit.draws, settings)?;
         let findings = if fit.is_prior() {
             vec!["These are draws from the prior, which ignore the data.".into()]

@@ -47,16 +47,18 @@ pub struct Convergence {
 }
 
 impl Convergence {
+    /// The first `pinned` points are not judged.
     pub(super) fn new(
         x: &[Statistics],
+        pinned: usize,
         scalars: &[Scalar],
         chains: usize,
         draws: usize,
         point_name: impl Fn(usize) -> String,
     ) -> Self {
-        let mut points: Vec<_> = x.iter().map(shortfall).enumerate().collect();
+        let mut points: Vec<_> = x.iter().map(shortfall).enumerate().skip(pinned).collect();
         points.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (exceptions, leeway) = allowance(x.len(), chains);
+        let (exceptions, leeway) = allowance(points.len(), chains);
         let at_rank = |rank: usize| points.get(rank).map_or(0.0, |point| point.1);
         let for_points = at_rank(exceptions).max(at_rank(0) / leeway);
         let for_scalars = scalars.iter().map(|scalar| (shortfall(&scalar.statistics), &scalar.name));
@@ -65,7 +67,7 @@ impl Convergence {
             _ => (for_points, points.first().map_or_else(String::new, |point| point_name(point.0))),
         };
 
-        let all = || x.iter().chain(scalars.iter().map(|scalar| &scalar.statistics));
+        let all = || x[pinned..].iter().chain(scalars.iter().map(|scalar| &scalar.statistics));
         let extreme = |figure: fn(&Statistics) -> Option<f64>, pick: fn(f64, f64) -> f64| {
             all().map(figure).reduce(|a, b| Some(pick(a?, b?))).flatten()
         };

@@ -21,11 +21,13 @@ pub struct SummarySettings {
     pub level: f64,
     /// The least increment that counts as a jump. Left out, it follows from the signal and its uncertainty.
     pub jump_size: Option<f64>,
+    /// Whether the draws are the prior's. Those pin the free points, which the verdict then leaves out.
+    pub prior: bool,
 }
 
 impl Default for SummarySettings {
     fn default() -> Self {
-        Self { level: 0.95, jump_size: None }
+        Self { level: 0.95, jump_size: None, prior: false }
     }
 }
 
@@ -91,13 +93,15 @@ impl Summary {
             Grid::Named { .. } => layout.place(point),
             _ => format!("x[{}] (at {})", point + 1, layout.place(point)),
         };
+        let free = if settings.prior { problem.model.increments.free() } else { 0 };
+        let pinned = layout.visible.iter().take_while(|&&index| index < free).count();
         Ok(Self {
             chains: draws.chains(),
             draws: draws.draws(),
             grid: layout.grid.clone(),
             quantities: analyse(derived_figures(problem, draws)?),
             jumps: Jumps::new(problem, draws, &x, settings.jump_size)?,
-            convergence: Convergence::new(&x, &scalars, draws.chains(), draws.draws(), point_name),
+            convergence: Convergence::new(&x, pinned, &scalars, draws.chains(), draws.draws(), point_name),
             x,
             envelope,
             scalars,
@@ -108,13 +112,19 @@ impl Summary {
     ///
     /// Also returns notes on what was left out.
     pub fn of_files(paths: &[impl AsRef<Path> + Sync], level: f64) -> Result<(Self, Vec<String>)> {
-        let files = ChainFiles::read(paths)?;
+        let mut files = ChainFiles::read(paths)?;
         let (x, envelope) = scan(&files, level)?;
+        if let Some(point) = x.iter().position(|variable| variable.mean.is_nan()) {
+            let name = &files.names[point];
+            files
+                .notes
+                .push(format!("A variable with a gap, NaN or infinity has no figures; {name} is one."));
+        }
         let (chains, draws) = (files.chains(), files.draws);
         let summary = Self {
             chains,
             draws,
-            convergence: Convergence::new(&x, &[], chains, draws, |point| files.names[point].clone()),
+            convergence: Convergence::new(&x, 0, &[], chains, draws, |point| files.names[point].clone()),
             grid: Grid::Named { names: files.names },
             x,
             envelope,

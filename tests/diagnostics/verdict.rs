@@ -1,4 +1,4 @@
-use gibbous::diagnostics::{Convergence, Summary};
+use gibbous::diagnostics::{Convergence, Summary, SummarySettings};
 use gibbous::samplers::stream;
 use gibbous::store::{Draws, Variable};
 
@@ -67,5 +67,14 @@ fn the_shortest_chains_fail_without_a_nan() {
         let found = verdict(&draws_of(length, 5, |_, _, noise| noise));
         assert!(!found.converged && !found.to_string().contains("NaN"), "{found}");
         assert_eq!(serde_json::from_value::<Convergence>(serde_json::json!(found)).unwrap(), found);
+    }
+}
+
+#[test]
+fn only_a_prior_may_pin_a_point_and_only_a_free_one() {
+    for (prior, constant, converged) in [(true, 0, true), (false, 0, false), (true, 1, false)] {
+        let draws = draws_of(500, 5, |_, j, noise| if j == constant { 0.0 } else { noise });
+        let summary = Summary::with(&line(5, ""), &draws, SummarySettings { prior, ..Default::default() });
+        assert_eq!(summary.unwrap().convergence().converged, converged);
     }
 }
