@@ -41,7 +41,8 @@ pub(super) fn weights(
     } else if let Some(errors) = &arrays.errors {
         same_length("errors", errors.len(), arrays.values.len())?;
         for (i, (weight, error)) in weights.iter_mut().zip(data.pick(errors)).enumerate() {
-            if *weight == 0.0 || error.is_nan() {
+            // Instruments write 0 ± 0 for a point that they did not measure.
+            if *weight == 0.0 || error.is_nan() || error == 0.0 && data.values[i] == 0.0 {
                 *weight = 0.0;
             } else if (1.0 / EXTREME..EXTREME).contains(&error) {
                 *weight = error.powi(-2);

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
-
 use super::keys::{given, refusal, unused};
 use super::spec::{DataSpec, KernelSpec, OperatorKind};
 use super::{Arrays, KernelArray, Spec};
@@ -182,10 +180,15 @@ fn choose_columns(
         }
         (Some(_), Some(value), _) | (None, Some(value), []) => Ok((position, value)),
         (None, Some(value), _) if regression => Ok((None, value)),
-        (None, Some(value), &[first, ..]) if first < value && (free.len() == 1 || in_order(first)) => {
+        (None, Some(value), &[only]) if only < value || in_order(only) => Ok((Some(only), value)),
+        (None, Some(value), &[first, ref others @ ..])
+            if first < value
+                && in_order(first)
+                && !others.iter().any(|&other| other < value && in_order(other)) =>
+        {
             Ok((Some(first), value))
         }
-        (None, Some(value), &[only]) if in_order(only) => Ok((Some(only), value)),
+
         (None, Some(value), _) if !free.iter().any(|&column| in_order(column)) => Ok((None, value)),
         (None, Some(_), _) => ask("it is not clear which column is the position", "position"),
         (_, None, &[value]) => Ok((position, value)),
@@ -290,16 +293,24 @@ fn read_kernel(
 fn read_matrix(spec: &mut Spec, hints: Hints, arrays: &mut Arrays, source: &mut Source) -> Result<()> {
     let own = own_table(spec.operator.file.as_ref(), spec, source);
     let operator = &mut spec.operator;
-    let chosen = |table: &Table| {
-        let columns = match &operator.columns {
+    let (file, wanted) = (operator.file.clone(), operator.columns.clone());
+    let mut chosen = |table: &Table| {
+        let columns = match &wanted {
             Some(columns) => columns.iter().map(|column| table.find(column)).collect::<Result<Vec<_>>>()?,
             None => table.candidates().into_iter().filter(|column| !source.taken.contains(column)).collect(),
         };
-        design(table, &columns)
+        if columns.is_empty() {
+            return Err(refusal(
+                "operator.file",
+                "name the matrix's file; the data's has no columns to spare",
+            ));
+        }
+        operator.names.get_or_insert_with(|| columns.iter().map(|&column| table.name(column)).collect());
+        table.matrix(&columns)
     };
-    let matrix = match (own, &operator.file) {
+    let matrix = match (own, &file) {
         (Some(table), _) => chosen(table)?,
-        (None, Some(file)) if operator.columns.is_some() => chosen(&hints.read_table(file)?)?,
+        (None, Some(file)) if wanted.is_some() => chosen(&hints.read_table(file)?)?,
         (None, Some(file)) => hints.read_matrix(file)?,
         (None, None) => return Err(refusal("operator.file", "name the matrix's file")),
     };
@@ -314,26 +325,4 @@ fn read_matrix(spec: &mut Spec, hints: Hints, arrays: &mut Arrays, source: &mut 
     });
     source.notes.push(format!("Read a matrix of {} rows and {} columns.", matrix.rows(), matrix.columns()));
     Ok(())
-}
-
-/// The matrix of a regression on some columns of a table.
-fn design(table: &Table, columns: &[usize]) -> Result<Matrix> {
-    if columns.is_empty() {
-        return Err(refusal("operator.file", "name the matrix's file; the data's has no columns to spare"));
-    }
-    let mut values = Vec::new();
-    for &column in columns {
-        let numbers = table.numbers(column)?;
-        if let Some(row) = numbers.iter().position(|number| number.is_nan()) {
-            let cause = format!(
-                "{}: {:?} has no number, and a matrix cannot have gaps",
-                table.place(row),
-                table.name(column)
-            );
-            return Err(Error::input_at(table.path(), cause));
-        }
-        values.extend(numbers);
-    }
-    let names = Some(columns.iter().map(|&column| table.name(column)).collect());
-    Ok(Matrix::Dense { values: DMatrix::from_vec(table.rows(), columns.len(), values), names })
 }

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use gibbous::data::Image;
+use gibbous::problem::spec::Estimable;
 use gibbous::problem::{Arrays, Grid, KernelArray, Problem};
 use gibbous::samplers::model::{Increments, Prior};
 use nalgebra::DMatrix;
@@ -158,4 +159,26 @@ fn other_values_share_the_operator_and_get_their_own_defaults() {
     assert!(Arc::ptr_eq(&first.model.operator, &second.model.operator));
     let afresh = problem(keys, arrays);
     assert_eq!((fingerprint(&second.model), second.spec), (fingerprint(&afresh.model), afresh.spec));
+}
+
+#[test]
+fn a_responses_delay_and_dark_level_are_recovered() {
+    let pulse = |dark: f64| {
+        (0..300).map(|k| dark + (-0.5 * ((k as f64 - 40.0) / 3.0).powi(2)).exp()).collect::<Vec<_>>()
+    };
+    let keys = "operator.kind=exponential;grid.between=5,80;grid.points=5;background.kind=constant";
+    let mut arrays = Arrays { kernel: curve(None, &pulse(0.0)), ..Arrays::signal(vec![1.0; 300], None) };
+    let exact =
+        problem(&format!("{keys};operator.response={{ shift = -2.6, baseline = 0 }}"), arrays.clone());
+    exact.model.operator.apply(&[0.0, 2.0, 0.0, 1.0, 0.0], &mut arrays.values);
+    arrays.values.iter_mut().for_each(|value| *value += 0.2);
+
+    let response =
+        problem(keys, Arrays { kernel: curve(None, &pulse(0.05)), ..arrays }).spec.operator.response.unwrap();
+    let (Some(Estimable::Given(shift)), Some(Estimable::Given(dark))) = (response.shift, response.baseline)
+    else {
+        panic!("the estimates are not recorded: {response:?}");
+    };
+    assert_close(shift, -2.6, 5e-3);
+    assert_close(dark, 0.05, 1e-9);
 }

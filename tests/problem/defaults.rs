@@ -1,6 +1,8 @@
 use gibbous::problem::{Arrays, Problem};
 use gibbous::samplers::model::{NoiseVariance, Scale};
 
+use gibbous::run::{Settings, Silent};
+
 use crate::{assert_close, boxcar, problem};
 
 /// The scale of the noise's hyperprior, and the bounds on θ₀.
@@ -45,6 +47,29 @@ fn degenerate_data_still_get_proper_hyperpriors() {
                 scale.is_normal() && low.is_normal() && low < high && high.is_normal(),
                 "{values:?} {keys}"
             );
+        }
+    }
+}
+
+#[test]
+fn the_default_posterior_follows_the_units_and_the_origin() {
+    let posterior = |factor: f64, offset: f64, stretch: f64| {
+        let mut arrays = boxcar();
+        arrays.values.iter_mut().for_each(|value| *value = factor * *value + offset);
+        arrays.positions.iter_mut().flatten().for_each(|position| *position *= stretch);
+        let problem = problem(&format!("operator.width={:e}", 0.03 * stretch), arrays);
+        let settings = Settings { draws: Some(300), seed: Some(1), ..Settings::default() };
+        let fit = gibbous::sample(&problem, &settings, None, &Silent).unwrap();
+        let x = &fit.summary().unwrap().x;
+        x.iter().map(|x| ((x.mean - offset) / factor, x.mcse_mean.unwrap() / factor)).collect::<Vec<_>>()
+    };
+    let base = posterior(1.0, 0.0, 1.0);
+    for (factor, offset, stretch) in [(1e-9, 0.0, 1e7), (1e9, 0.0, 1.0), (1.0, 1e6, 1.0)] {
+        for ((mean, error), (expected, base_error)) in
+            posterior(factor, offset, stretch).into_iter().zip(&base)
+        {
+            assert!(error < 0.05, "an MCSE of {error} would hide a bias");
+            assert!((mean - expected).abs() < 4.5 * error.hypot(*base_error), "{mean} is not {expected}");
         }
     }
 }

@@ -37,7 +37,14 @@ fn columns_are_chosen_where_the_choice_is_clear() {
 }
 
 #[test]
-fn a_bad_error_is_named_by_its_line() {
+fn two_columns_that_could_be_the_position_need_a_choice() {
+    let message = read("i,t,b\n1,0.5,4\n2,0.7,6\n3,0.9,5\n", "data.value=b").unwrap_err().to_string();
+    assert!(message.contains("data.position"), "{message}");
+}
+
+#[test]
+fn a_zero_error_is_named_by_its_line_unless_the_point_was_not_measured() {
+    assert!(read("t,b,e\n1,4,1\n2,0,0\n3,5,1\n", "data.error=e").unwrap().data()[1].is_nan());
     let message = read("t,b,e\n1,4,1\n2,6,0\n3,5,1\n", "data.error=e").unwrap_err().to_string();
     assert!(message.contains("data.csv: line 3"), "{message}");
 }

@@ -5,3 +5,4 @@
 mod chains;
 mod estimates;
 mod formats;
+mod measurements;
