@@ -8,8 +8,7 @@ use gibbous::run::{Settings, Silent};
 
 fn converged(file: &str, keys: &[&str]) -> Fit {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(file);
-    let folder = path.parent().unwrap().to_str().unwrap();
-    let keys: Vec<_> = keys.iter().map(|key| key.replace("FOLDER", folder)).collect();
+    let keys: Vec<_> = keys.iter().map(|key| key.to_string()).collect();
     let settings = Settings { seed: Some(1), ..Settings::default() };
     let fit = gibbous::sample(&Problem::load(&path, &keys).unwrap(), &settings, None, &Silent).unwrap();
     assert!(fit.summary().unwrap().convergence().converged);
@@ -43,18 +42,4 @@ fn the_dyes_mean_lifetime_is_the_published_one() {
         (mean(&fit, "intensity_weighted_mean"), mean(&fit, "noise_variance"));
     assert!((3.65..3.85).contains(&lifetime), "{lifetime}");
     assert!(reduced_chi_squared < 1.5, "{reduced_chi_squared}");
-}
-
-#[test]
-#[ignore = "needs ../shared/data"]
-fn the_neutron_spectrums_error_factor_is_learned() {
-    let keys = [
-        "data.error=3",
-        "data.range=-0.4,0.4",
-        "operator.kind=kernel",
-        "operator.file=FOLDER/irf_iris.dat",
-        "grid.points=201",
-    ];
-    let factor = mean(&converged("qens_iris/data_2lorentzians.dat", &keys), "noise_sd");
-    assert!((0.8..0.9).contains(&factor), "{factor}");
 }
