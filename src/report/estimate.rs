@@ -41,10 +41,7 @@ fn verdict(estimate: &Estimate) -> Verdict {
         (_, false, _) => {
             (Outcome::Failed, "An estimate was found, but a check fails: do not trust its band yet.")
         }
-        (.., false) => (
-            Outcome::Note,
-            "An estimate was found, and no check fails. Read these notes before you quote it.",
-        ),
+        (.., false) => (Outcome::Note, "No check fails, but read these notes before you quote the estimate."),
         _ => (Outcome::Passed, "An estimate was found, and no check fails."),
     };
     Verdict::new(outcome, headline)

@@ -2,21 +2,26 @@
 
 use gibbous_samplers::gaussian::{Gaussian, engine};
 use gibbous_samplers::mixing::Statistics;
-use gibbous_samplers::model::NoiseVariance;
+use gibbous_samplers::model::{NoiseVariance, Prior};
 
 use super::page::{Section, Verdict};
 use super::plot::Palette;
 use super::sampled::Sampled;
-use super::signal::{Estimated, along, bulk, is_image, picture, places, share_plot};
+use super::signal::{Estimated, along, bulk, is_image, picture, places, share_plot, shifted};
 use super::{Axis, Figure, Pen, Plot, Report, measured, mixing};
-use crate::credibility::{Check, Jump, JumpKind, Outcome, PlugIn, Topic, plug_in_envelope, quick_check};
+use crate::credibility::{
+    Band, Check, Jump, JumpKind, Outcome, PlugIn, Topic, plug_in_envelope, quick_check,
+};
 use crate::diagnostics::Summary;
-use crate::problem::{Grid, Layout};
+use crate::problem::{Grid, Layout, Problem};
 use crate::text::{resolved, significant};
 use crate::{Fit, Result, run};
 
 const POINTWISE: &str = "95% pointwise";
 const SIMULTANEOUS: &str = "95% simultaneous";
+/// With more unknowns than this, finding the MAP θ takes seconds, for an envelope too fine to see.
+const MOST_ALTERNATED: usize = 10_000;
+const MOST_JUMPS: usize = 15;
 
 impl Report {
     /// Of a run, finished or not. Given the result of [`crate::check`], it shows that in place of the quick checks.
@@ -41,12 +46,13 @@ impl Report {
         } else if fit.is_prior() {
             ("Prior", verdict(fit, fit.summary()?, None), Run::new(fit)?.prior()?)
         } else {
-            let run = Run::new(fit)?;
-            let check = check.cloned().map_or_else(|| quick_check(fit), Ok)?;
-            // An image's Γ takes many solves, and a constraint makes it wrong. Some priors have no MAP.
-            let analytic = (problem.layout.grid.positions().is_some() && !problem.model.nonnegative)
-                .then(|| plug_in_envelope(fit, &mut *gaussian()?).ok());
-            ("Posterior", verdict(fit, run.summary, Some(&check)), run.posterior(&check, analytic.flatten())?)
+            let summary = fit.summary()?;
+            let ((run, check), analytic) = rayon::join(
+                || (Run::new(fit), check.cloned().map_or_else(|| quick_check(fit), Ok)),
+                || shows_analytic(problem).then(|| plug_in_envelope(fit, &mut *gaussian()?).ok()).flatten(),
+            );
+            let check = check?;
+            ("Posterior", verdict(fit, summary, Some(&check)), run?.posterior(&check, analytic)?)
         };
         let mut report = Self::new(subject, problem, verdict, sections)?;
         let run::Record { chains, warmup, seed, .. } = fit.record;
@@ -58,6 +64,12 @@ impl Report {
     }
 }
 
+/// An image's Γ takes many solves, and a constraint makes it wrong. Even so there may be none: some priors have no MAP.
+fn shows_analytic(Problem { model, layout, .. }: &Problem) -> bool {
+    let affordable = model.prior.hyperprior().is_none() || model.unknowns() <= MOST_ALTERNATED;
+    layout.grid.positions().is_some() && !model.nonnegative && affordable
+}
+
 /// `check` is `None` for a prior.
 fn verdict(fit: &Fit, summary: &Summary, check: Option<&Check>) -> Verdict {
     let (outcome, headline) = match (fit.record.verdict, check) {
@@ -65,9 +77,7 @@ fn verdict(fit: &Fit, summary: &Summary, check: Option<&Check>) -> Verdict {
         (run::Verdict::NotConverged, _) => {
             (Outcome::Failed, "Not converged: do not rely on these results yet.")
         }
-        (_, None) => {
-            (Outcome::Note, "These draws are from the prior: what the model believes without the data.")
-        }
+        (_, None) => (Outcome::Note, "These draws are from the prior: they ignore the data."),
         (_, Some(check)) if check.passed => {
             (Outcome::Passed, "The sampler converged, and the model passes its checks.")
         }
@@ -154,6 +164,7 @@ impl<'a> Run<'a> {
     fn numbers(&self) -> Section {
         let names = if let Grid::Named { names } = &self.layout.grid { names.as_slice() } else { &[] };
         let figures = self.summary.quantities.iter().chain(&self.summary.scalars);
+        let figures = figures.filter(|scalar| scalar.name != "noise_variance");
         let named =
             figures.map(|scalar| (&scalar.name, &scalar.statistics)).chain(names.iter().zip(&self.summary.x));
         let row = |(name, of): (&String, &Statistics)| {
@@ -178,7 +189,9 @@ impl<'a> Run<'a> {
     }
 
     fn jumps(&self) -> Result<Option<Section>> {
-        let Some(jumps) = &self.summary.jumps else { return Ok(None) };
+        // A curve under a shared prior is smooth by assumption, and a list of its jumps would mislead.
+        let smooth = matches!(self.fit.problem.model.prior, Prior::Shared(_)) && !is_image(&self.layout.grid);
+        let Some(jumps) = self.summary.jumps.as_ref().filter(|_| !smooth) else { return Ok(None) };
         let (heading, noun) = match jumps.kind {
             JumpKind::Step => ("Where it jumps", "a step from the point before"),
             JumpKind::Kink => ("Where it bends", "a departure from the line through the two points before"),
@@ -208,14 +221,19 @@ impl<'a> Run<'a> {
         let row = |jump: &Jump| {
             let [at, first, last] =
                 [jump.point, jump.between[0], jump.between[1]].map(|j| jumps.place(self.layout, j));
-            let between = if first == last { String::new() } else { format!("{first} to {last}") };
-            [at, between, significant(jump.size, 3), format!("{:.0}%", 100.0 * jump.probability)]
+            let at = if first == last { at } else { format!("{at} (or from {first} to {last})") };
+            [at, significant(jump.size, 3), format!("{:.0}%", 100.0 * jump.probability)]
         };
+        if jumps.groups.len() > MOST_JUMPS {
+            caption += &format!(" The table has the largest {MOST_JUMPS} of {}.", jumps.groups.len());
+        }
         let section = Section::new("jumps", heading, caption)
             .figure(Figure::grid(1 + usize::from(is_image(grid)), plots));
         Ok(Some(
-            section
-                .table(["most likely at", "or between", "size", "probability"], jumps.groups.iter().map(row)),
+            section.table(
+                ["most likely at", "size", "probability"],
+                jumps.groups.iter().take(MOST_JUMPS).map(row),
+            ),
         ))
     }
 
@@ -252,13 +270,8 @@ impl<'a> Run<'a> {
     }
 
     fn analytic(&self, estimated: &Estimated, envelope: &PlugIn, sentence: &str) -> Section {
-        let (x, pen) = (places(&self.layout.grid), Pen::GUIDE.wide(0.9));
-        let limit = |sds: f64| {
-            envelope.map.iter().zip(&envelope.sd).map(|(map, sd)| map + sds * sd).collect::<Vec<_>>()
-        };
-        let plot =
-            estimated.curve(false).height(220.0).minor_line("analytic: MAP ± 2 sd", &x, &limit(-2.0), pen);
-        let plot = plot.minor_line("", &x, &limit(2.0), pen);
+        let [lower, upper] = [-2.0, 2.0].map(|sds| shifted(&envelope.map, sds, &envelope.sd));
+        let plot = estimated.compared_with("analytic: MAP ± 2 sd", &Band { lower, upper });
         let caption = match self.fit.problem.model.prior.hyperprior() {
             None => "With θ given, a formula yields the most probable signal (MAP) and an envelope, with no sampling. \
                 The pointwise band should follow it closely."

@@ -43,6 +43,11 @@ pub(super) fn places(grid: &Grid) -> Cow<'_, [f64]> {
     grid.positions().map_or_else(|| (1..=grid.points()).map(|j| j as f64).collect(), Cow::from)
 }
 
+/// `values + factor · steps`.
+pub(super) fn shifted(values: &[f64], factor: f64, steps: &[f64]) -> Vec<f64> {
+    values.iter().zip(steps).map(|(value, step)| value + factor * step).collect()
+}
+
 /// The range of nearly all the values.
 pub(super) fn bulk(values: &[f64]) -> [f64; 2] {
     // An odd stride does not keep to a few columns of the usual sizes of image.
@@ -93,13 +98,13 @@ impl Estimated<'_> {
             &Grid::Image { columns, .. } => {
                 let row = self.busiest_row(columns);
                 let images = section(format!(
-                    "The {} of each pixel, its standard deviation, and the two limits of the band. {bands}",
+                    "The {} of each pixel, the two limits of its band, and its standard deviation.",
                     self.label
                 ));
-                let caption = format!("Row {row}, which has the most contrast, as a curve with its bands.");
+                let caption = format!("Row {row}, which has the most contrast, as a curve. {bands}");
                 let axes = Plot::new(Axis::whole("column"), Axis::linear(&self.problem.layout.labels.x));
                 let x: Vec<f64> = (0..columns).map(|column| column as f64).collect();
-                let profile = self.curves(axes, &x, row * columns, true);
+                let profile = self.curves(axes, &x, row * columns);
                 vec![
                     images.figure(self.images()?),
                     Section::new("profile", "One row", caption).figure(profile),
@@ -109,28 +114,50 @@ impl Estimated<'_> {
                 let caption = format!("Each dot is a coefficient's {}. {bands}", self.label);
                 vec![section(caption).figure(self.forest(names))]
             }
-            _ => vec![section(format!("The line is the {}. {bands}", self.label)).figure(self.curve(true))],
+            grid => {
+                let curve = self.curves(Plot::of_signal(self.problem), &places(grid), 0);
+                vec![section(format!("The line is the {}. {bands}", self.label)).figure(curve)]
+            }
         })
     }
 
-    /// The whole of an x that is not an image.
-    pub fn curve(&self, with_data: bool) -> Plot {
-        self.curves(Plot::of_signal(self.problem), &places(&self.problem.layout.grid), 0, with_data)
+    /// Of a curve: its bands under two further limits, as they are and then less the estimate.
+    pub fn compared_with(&self, label: &str, limits: &Band) -> Figure {
+        let (layout, zeros) = (&self.problem.layout, vec![0.0; self.centre.len()]);
+        let x = places(&layout.grid);
+        let plot = |title: &str, origin: &[f64]| {
+            let from = |values: &[f64]| shifted(values, -1.0, origin);
+            let mut plot = Plot::new(along(layout), Axis::linear(title)).height(160.0);
+            for (label, band, pen) in self.shaded() {
+                plot = plot.band(label, &x, &from(&band.lower), &from(&band.upper), pen);
+            }
+            plot.line(self.label, &x, &from(self.centre), Pen::ESTIMATE.wide(1.2))
+                .minor_line(label, &x, &from(&limits.lower), Pen::GUIDE.wide(0.9))
+                .minor_line("", &x, &from(&limits.upper), Pen::GUIDE.wide(0.9))
+        };
+        Figure::grid(
+            1,
+            [plot(&layout.labels.x, &zeros), plot(&format!("less the {}", self.label), self.centre)],
+        )
+    }
+
+    fn shaded(&self) -> impl Iterator<Item = (&str, &Band, Pen)> {
+        self.bands.iter().zip([Pen::BAND, Pen::OUTER_BAND]).map(|(&(label, band), pen)| (label, band, pen))
     }
 
     /// The points from `first` on, at the places `x`.
-    fn curves(&self, axes: Plot, x: &[f64], first: usize, with_data: bool) -> Plot {
+    fn curves(&self, axes: Plot, x: &[f64], first: usize) -> Plot {
         let (layout, part) = (&self.problem.layout, first..first + x.len());
         let mut plot = axes.height(280.0);
         // Data that include a background, or are of another kind than x, do not belong on its axes.
-        if with_data && self.observed && layout.direct && layout.background.is_empty() {
+        if self.observed && layout.direct && layout.background.is_empty() {
             let data = self.problem.data();
             plot = match layout.data.positions() {
                 Some(positions) => plot.dots("data", positions, &data, Pen::DATA),
                 None => plot.dots("data", x, &data[part.clone()], Pen::DATA),
             };
         }
-        for (&(label, band), pen) in self.bands.iter().zip([Pen::BAND, Pen::OUTER_BAND]) {
+        for (label, band, pen) in self.shaded() {
             plot = plot.band(label, x, &band.lower[part.clone()], &band.upper[part.clone()], pen);
         }
         plot = plot.line(self.label, x, &self.centre[part.clone()], Pen::ESTIMATE);
@@ -145,7 +172,7 @@ impl Estimated<'_> {
         let mut plot = Plot::new(Axis::linear(&self.problem.layout.labels.x), Axis::names(names))
             .height((24.0 * names.len() as f64).max(60.0))
             .strokes("", [[(0.0, -0.5), (0.0, names.len() as f64 - 0.5)]], Pen::GUIDE);
-        for (&(label, band), pen) in self.bands.iter().zip([Pen::BAND, Pen::OUTER_BAND]) {
+        for (label, band, pen) in self.shaded() {
             let ends = (0..names.len()).map(|j| [(band.lower[j], rows[j]), (band.upper[j], rows[j])]);
             plot = plot.strokes(label, ends, pen.wide(8.0));
         }
@@ -166,9 +193,14 @@ impl Estimated<'_> {
             plots.push(grey("data", &self.problem.data())?);
         }
         plots.push(grey(self.label, self.centre)?);
-        if let Some((label, band)) = self.bands.last() {
-            plots.push(grey(&format!("{label}: lower limit"), &band.lower)?);
-            plots.push(grey(&format!("{label}: upper limit"), &band.upper)?);
+        if let Some((label, Band { lower, upper })) = self.bands.first() {
+            let range = [bulk(lower)[0], bulk(upper)[1]];
+            for (side, limit) in [("lower", lower), ("upper", upper)] {
+                plots.push(
+                    picture(&layout.grid, limit, range, Palette::Grey)?
+                        .title(format!("{label}: {side} limit")),
+                );
+            }
         }
         plots.push(picture(&layout.grid, self.sd, bulk(self.sd), Palette::Heat)?.title("standard deviation"));
         plots.extend(self.truth().map(|truth| grey("truth", truth)).transpose()?);

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use plotters::prelude::*;
 
-use super::Plot;
 use super::axis::shortened;
 use super::marks::{Mark, Shape};
 use super::panel::{Area, CHARACTER, Drawn, Panel, UNITS_PER_PIXEL, font, from_left, units};
+use super::{Pen, Plot};
 use crate::data::WholeFile;
 
 /// In pixels, as are the rest.
@@ -65,6 +65,7 @@ impl Figure {
 
         // Our opening tag replaces the backend's, to scale its units down to pixels.
         let body = drawing.split_once('\n').map_or("", |(_, body)| body);
+        let body = self.with_dashes(body);
         let (across, down) = (WIDTH * UNITS_PER_PIXEL, height * UNITS_PER_PIXEL);
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
@@ -78,6 +79,17 @@ impl Figure {
         WholeFile::write(path.as_ref(), self.svg().as_bytes())
     }
 
+    /// Plotters would draw each dash as an element of its own, so we add the attribute to whole lines.
+    fn with_dashes(&self, body: &str) -> String {
+        let pens =
+            self.plots.iter().flat_map(|plot| &plot.marks).map(|mark| mark.pen).filter(|pen| pen.dashed);
+        pens.fold(body.into(), |body: String, Pen { colour: [red, green, blue], width, .. }| {
+            let (colour, width) = (format!("stroke=\"#{red:02X}{green:02X}{blue:02X}\""), units(width));
+            let dashed = format!("{colour} stroke-dasharray=\"{}\" stroke-width=\"{width}\"", 3 * width);
+            body.replace(&format!("{colour} stroke-width=\"{width}\""), &dashed)
+        })
+    }
+
     /// The first mark with each label, and where its key starts.
     fn legend(&self, left: f64) -> Vec<(&Mark, [f64; 2])> {
         let mut keys: Vec<(&Mark, [f64; 2])> = Vec::new();
@@ -86,7 +98,7 @@ impl Figure {
             if mark.label.is_empty() || keys.iter().any(|(other, _)| other.label == mark.label) {
                 continue;
             }
-            let width = SWATCH + 20.0 + 0.87 * CHARACTER * key_label(mark).chars().count() as f64;
+            let width = SWATCH + 20.0 + 0.92 * CHARACTER * key_label(mark).chars().count() as f64;
             if at[0] + width > WIDTH {
                 at = [left, at[1] + LEGEND_ROW];
             }

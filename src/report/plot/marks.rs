@@ -7,6 +7,8 @@ use super::axis::{Axis, Extent};
 
 /// About the width of the widest plot, in pixels.
 const COLUMNS: usize = 700;
+/// Half the length of the mark for a lone point, as a share of the axis.
+const DASH: f64 = 0.002;
 
 pub(super) type Point = (f64, f64);
 
@@ -113,7 +115,12 @@ pub(super) fn visible_runs(points: &[Point]) -> Vec<Vec<Point>> {
             _ => runs.push(vec![from, to]),
         }
     }
-    runs
+    // A point between two gaps would not show at all.
+    let lone = points.split(|point| !point.1.is_finite()).filter_map(|run| match *run {
+        [(x, y)] if (0.0..=1.0).contains(&y) => Some(vec![(x - DASH, y), (x + DASH, y)]),
+        _ => None,
+    });
+    runs.into_iter().chain(lone).collect()
 }
 
 #[cfg(test)]
@@ -143,6 +150,9 @@ mod tests {
     fn a_line_is_cut_where_it_leaves_the_plot() {
         let runs =
             visible_runs(&[(0.0, 0.5), (1.0, 1.5), (2.0, 2.0), (3.0, 0.0), (4.0, f64::NAN), (5.0, 0.5)]);
-        assert_eq!(runs, [[(0.0, 0.5), (0.5, 1.0)], [(2.5, 1.0), (3.0, 0.0)]]);
+        assert_eq!(
+            runs,
+            [[(0.0, 0.5), (0.5, 1.0)], [(2.5, 1.0), (3.0, 0.0)], [(5.0 - DASH, 0.5), (5.0 + DASH, 0.5)]]
+        );
     }
 }

@@ -24,12 +24,13 @@ pub struct Pen {
     /// A line's width or a dot's radius, in pixels.
     pub width: f64,
     pub opacity: f64,
+    pub dashed: bool,
 }
 
 impl Pen {
     pub const ESTIMATE: Self = Self::solid([0, 84, 147], 1.8);
     pub const DATA: Self = Self::solid([135, 140, 148], 1.6);
-    pub const TRUTH: Self = Self::solid([213, 94, 0], 1.2);
+    pub const TRUTH: Self = Self { dashed: true, ..Self::solid([235, 110, 0], 1.5) };
     /// For limits and other lines to judge by.
     pub const GUIDE: Self = Self::solid([40, 40, 40], 0.7);
     /// For a band around [`Self::ESTIMATE`].
@@ -52,7 +53,7 @@ impl Pen {
     }
 
     const fn solid(colour: [u8; 3], width: f64) -> Self {
-        Self { colour, width, opacity: 1.0 }
+        Self { colour, width, opacity: 1.0, dashed: false }
     }
 }
 

@@ -17,6 +17,7 @@ pub(super) const CHARACTER: f64 = 6.8;
 const TITLE: f64 = 22.0;
 const BELOW_AXIS: f64 = 40.0;
 const MARGIN: f64 = 8.0;
+const INDENT: f64 = 4.0;
 const RIGHT_MARGIN: f64 = 22.0;
 /// A colour scale, its gap from the picture and its labels.
 const BAR: [f64; 3] = [10.0, 8.0, 58.0];
@@ -66,7 +67,7 @@ impl<'a> Panel<'a> {
 
     /// The room that the vertical axis's labels and title need.
     pub fn left(&self) -> f64 {
-        let title = if self.y.title.is_empty() { 0.0 } else { 20.0 };
+        let title = if self.y.title.is_empty() { 0.0 } else { 20.0 + INDENT };
         title + 12.0 + CHARACTER * self.y.longest_label().max(3) as f64
     }
 
@@ -95,9 +96,9 @@ impl<'a> Panel<'a> {
             let bold = font(12.5).font.style(FontStyle::Bold).color(&INK);
             root.draw_text(&title, &from_left(bold), (units(corner[0] + left), units(top - 0.5 * TITLE)))?;
         }
-        let area = part(root, [corner[0], top, left + width, height + BELOW_AXIS]);
+        let area = part(root, [corner[0] + INDENT, top, left - INDENT + width, height + BELOW_AXIS]);
         let mut chart = ChartBuilder::on(&area)
-            .y_label_area_size(units(left))
+            .y_label_area_size(units(left - INDENT))
             .x_label_area_size(units(BELOW_AXIS))
             .build_cartesian_2d(self.x.clone(), self.y.clone())?;
         let mut mesh = chart.configure_mesh();
