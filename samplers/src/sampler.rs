@@ -115,7 +115,7 @@ impl Sampler {
             (_, Plan::Batches(_)) => 64,
             (_, Plan::Plain) => 1000,
             _ if self.engine() == Some(Engine::Spectral) => 30,
-            (_, Plan::Image(_)) => 150,
+            (_, Plan::Image(_)) => 100,
             (Prior::Local(_), _) => 300,
             _ => 150,
         }

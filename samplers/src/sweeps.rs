@@ -10,7 +10,7 @@ use crate::gaussian::banded::{BandedEngine, operator};
 use crate::gaussian::dense::Dense;
 use crate::gaussian::window::{Window, tilings};
 use crate::gaussian::{Gaussian, Prepared};
-use crate::model::{Hyperprior, Increments, Law, Model, Prior};
+use crate::model::{Grid, Hyperprior, Increments, Law, Model, Prior};
 use crate::moves::batch::{Batch, Spectrum};
 use crate::moves::collapsed::{Collapse, knob};
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
@@ -44,8 +44,8 @@ pub(crate) enum Plan {
 impl Plan {
     /// `earlier` is the plan for a model that differs only in its data and its variances.
     pub fn new(model: &Model, prepared: &Prepared, earlier: Option<&Self>) -> Result<Self> {
-        if let (Prepared::Iterative(_), Increments::Lattice(lattice)) = (prepared, &model.increments) {
-            return Ok(Self::Image(Arc::new(ImageMoves::new(model, lattice)?)));
+        if let (Prepared::Iterative(_), Some(grid)) = (prepared, Grid::of(model)) {
+            return Ok(Self::Image(Arc::new(ImageMoves::new(model, &grid)?)));
         }
         let local = matches!(model.prior, Prior::Local(_));
         if model.nonnegative {

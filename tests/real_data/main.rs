@@ -5,4 +5,5 @@
 mod chains;
 mod estimates;
 mod formats;
+mod images;
 mod measurements;

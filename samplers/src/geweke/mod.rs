@@ -5,6 +5,7 @@
 
 mod along_a_line;
 mod nonnegative;
+mod on_an_image;
 
 use std::sync::Arc;
 

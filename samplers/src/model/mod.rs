@@ -1,5 +1,6 @@
 //! The statement of a posterior: data, operator, noise and prior.
 
+mod grid;
 mod increments;
 mod lattice;
 mod law;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+pub(crate) use grid::Grid;
 pub use increments::Increments;
 pub(crate) use lattice::Block;
 pub use lattice::Lattice;

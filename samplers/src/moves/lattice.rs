@@ -16,6 +16,8 @@ use crate::{Result, Signal, Variances};
 
 /// Gibbs steps between one draw from a local prior and the next.
 const PRIOR_STEPS: usize = 4;
+/// From this many iterations of conjugate gradients, exact draws get as much work as scans.
+const STIFF: f64 = 400.0;
 
 /// θ, θ₀ and σ² with x integrated out, then x.
 #[derive(Default)]
@@ -39,27 +41,26 @@ impl Move<Spectral> for DrawWaves {
     }
 }
 
-/// An exact draw of x in the first sweep and then now and again, for the directions that local moves find slow.
+/// An exact draw of x in the first sweep and then now and again, for the directions that scans find slow.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Refresh {
-    /// The work that may go into exact draws for each sweep.
-    allowance: f64,
+    /// The work of the scans in one sweep.
+    scans: f64,
+    /// Fixed by the end of warm-up: a schedule that followed the state would bias the chain.
     period: usize,
-    /// Sweeps until the next draw. A schedule that followed the state would bias the chain.
-    wait: usize,
+    next: usize,
 }
 
 impl Refresh {
-    pub fn new(allowance: f64) -> Self {
-        Self { allowance, period: 0, wait: 0 }
+    pub fn new(scans: f64) -> Self {
+        Self { scans, period: 0, next: 0 }
     }
 }
 
 impl Move<Iterative> for Refresh {
     fn step(&mut self, iterative: &mut Iterative, context: &mut Context) -> Result<()> {
-        let first = self.period == 0;
-        if self.wait > 0 || (context.model.nonnegative && !(first && context.warmup.is_some())) {
-            self.wait = self.wait.saturating_sub(1);
+        let (first, tune) = (self.period == 0, context.warmup.is_some());
+        if context.sweep < self.next || (context.model.nonnegative && !(first && tune)) {
             return Ok(());
         }
         DrawSignal.step(iterative, context)?;
@@ -67,10 +68,13 @@ impl Move<Iterative> for Refresh {
             // Only a start: no later step clips anything.
             context.state.signal.x.iter_mut().for_each(|x| *x = x.abs());
         }
-        if first || context.warmup.is_some() {
-            self.period = (iterative.cost() / self.allowance).ceil().clamp(1.0, 1e6) as usize;
+        if first || tune {
+            // Scans slow down as the condition number, and conjugate gradients only as its square root.
+            let share = (iterative.iterations() as f64 / STIFF).powi(2).clamp(0.03, 1.0);
+            self.period = (iterative.cost() / (share * self.scans)).ceil() as usize;
         }
-        self.wait = self.period - 1;
+        // The start is no guide to what follows, so look again once the scales have settled.
+        self.next = context.sweep + if tune { self.period.min(30 + context.sweep) } else { self.period };
         Ok(())
     }
 

@@ -10,9 +10,10 @@ use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
 use super::pixels::Tail;
+use super::rescale::StepSize;
 use super::{Context, Move, Tuning};
 use crate::gaussian::spectral::Basis;
-use crate::model::{Lattice, Model, Prior};
+use crate::model::{Grid, Model, Prior};
 use crate::simd::{sum_by, sum_pairs_by, vectorised};
 use crate::slice::Slice;
 use crate::variate::{fill_standard_normal, math};
@@ -20,7 +21,6 @@ use crate::{Result, Signal, State, stream};
 
 const PROBES: usize = 32;
 const TRIES: usize = 2;
-const TARGET_ACCEPTANCE: f64 = 0.35;
 
 /// Where the law of an increment is closed-form this integrates θ out, and a draw of θ must follow it.
 #[derive(Clone)]
@@ -39,19 +39,19 @@ pub(crate) struct Texture {
 struct Tuned {
     /// The θ of a Gaussian prior as rough as this one, over σ².
     ratio: f64,
-    stride: f64,
+    step: StepSize,
     given_x: Slice,
 }
 
 impl Texture {
     /// `None` if there is no scale to learn.
-    pub fn new(model: &Model, lattice: &Lattice) -> Option<Self> {
+    pub fn new(model: &Model, grid: &Grid) -> Option<Self> {
         match &model.prior {
             Prior::Fixed(_) => return None,
             Prior::Local(hyperprior) if !hyperprior.scale.is_learned() => return None,
             _ => {}
         }
-        let (n, mut basis, rng) = (model.unknowns(), Basis::new(lattice), &mut stream(0, 0));
+        let (n, mut basis, rng) = (model.unknowns(), Basis::new(&grid.lattice), &mut stream(0, 0));
         let (mut probe, mut proposal) = (vec![0.0; model.data.len()], Signal::zeros(model));
         let (mut coefficients, mut powers) = (vec![0.0; n], vec![0.0; n]);
         for _ in 0..PROBES {
@@ -61,9 +61,12 @@ impl Texture {
             basis.forward(&proposal.x, &mut coefficients);
             powers.iter_mut().zip(&coefficients).for_each(|(power, c)| *power += c * c / PROBES as f64);
         }
-        let roughness = basis.roughness().into_iter().map(|roughness| roughness.max(f64::MIN_POSITIVE));
+        let roughness = basis
+            .roughness()
+            .into_iter()
+            .map(|roughness| if grid.anchored { 1.0 } else { roughness.max(f64::MIN_POSITIVE) });
         let visibilities = powers.iter().zip(roughness).map(|(power, roughness)| power / roughness).collect();
-        let tuned = Tuned { ratio: 1.0, stride: 2.0 / (n as f64).sqrt(), given_x: Slice::default() };
+        let tuned = Tuned { ratio: 1.0, step: StepSize::default(), given_x: Slice::default() };
         Some(Self { basis, visibilities, tuned, coefficients, grown: powers, proposal, residuals: probe })
     }
 
@@ -123,9 +126,6 @@ impl<G> Move<G> for Texture {
         let growth =
             self.tuned.given_x.step(0.0, |growth| log_prior(model, state, increments, growth), tune, rng);
         grow_scale(model, state, growth);
-        if model.nonnegative {
-            return Ok(());
-        }
         if tune {
             // Gaussian increments on a lattice have variance θ/2, and so the mean size √(θ/π).
             let size = sum_by(&state.signal.increments, f64::abs) / model.increments.count() as f64;
@@ -139,21 +139,17 @@ impl<G> Move<G> for Texture {
                 log_prior(model, state, &signal.increments, growth)
                     - 0.5 * signal.squared_residual / state.variances.noise_variance
             };
-            // Short steps would be wasted, since every try costs a transform and a blur.
-            let growth =
-                self.tuned.stride * rng.random_range(0.7..1.3) * if rng.random() { 1.0 } else { -1.0 };
+            let growth = self.tuned.step.draw(rng) * 8.0 / (model.unknowns() as f64).sqrt();
             let log_ratio = self.propose(model, state, growth) + log_density(&self.proposal, growth)
                 - log_density(&state.signal, 0.0);
-            let accept = log_ratio > -rng.sample::<f64, _>(Exp1);
+            let feasible = !model.nonnegative || self.proposal.x.iter().all(|&x| x >= 0.0);
+            let accept = feasible && log_ratio > -rng.sample::<f64, _>(Exp1);
             if accept {
                 std::mem::swap(&mut state.signal, &mut self.proposal);
                 std::mem::swap(&mut self.coefficients, &mut self.grown);
                 grow_scale(model, state, growth);
             }
-            if let Some(passed) = context.warmup {
-                let surprise = f64::from(accept) - TARGET_ACCEPTANCE;
-                self.tuned.stride = (self.tuned.stride * (0.3 * (1.1 - passed) * surprise).exp()).min(2.0);
-            }
+            self.tuned.step.tune(accept, context.warmup);
         }
         Ok(())
     }

@@ -2,15 +2,12 @@
 
 use super::Moves;
 use crate::gaussian::iterative::Iterative;
-use crate::model::{Lattice, Law, Model, Prior};
-use crate::moves::conjugate::DrawSignal;
+use crate::model::{Grid, Law, Model, Prior};
+use crate::moves::conjugate::{DrawNoiseVariance, DrawSignal};
 use crate::moves::lattice::Refresh;
 use crate::moves::pixels::{PixelScans, Tail};
 use crate::moves::texture::Texture;
 use crate::{Error, Result};
-
-/// The work that goes into exact draws, relative to that of the scans.
-const EXACT_SHARE: f64 = 0.1;
 
 /// The moves that suit an image, set up once and copied to each chain.
 pub(crate) struct ImageMoves {
@@ -19,10 +16,10 @@ pub(crate) struct ImageMoves {
 }
 
 impl ImageMoves {
-    pub fn new(model: &Model, lattice: &Lattice) -> Result<Self> {
+    pub fn new(model: &Model, grid: &Grid) -> Result<Self> {
         // Given all the variances, exact draws are independent.
         let gaussian = matches!(model.prior, Prior::Fixed(_)) && !model.nonnegative;
-        let scans = if gaussian { None } else { PixelScans::new(model, lattice) };
+        let scans = if gaussian { None } else { PixelScans::new(model, grid) };
         if model.nonnegative && (scans.is_none() || model.background.ncols() > 0) {
             return Err(Error::Invalid(
                 "a non-negative image needs no background, and a sparse matrix or a point spread function \
@@ -30,19 +27,23 @@ impl ImageMoves {
                     .into(),
             ));
         }
-        Ok(Self { scans, texture: Texture::new(model, lattice) })
+        Ok(Self { scans, texture: Texture::new(model, grid) })
     }
 
     pub fn moves(&self, model: &Model) -> Moves<Iterative> {
+        // A local θ that is not integrated out must be drawn afresh before another round is of use.
+        let rounds =
+            if matches!(model.prior, Prior::Local(_)) && Tail::of(model, 1.0).is_none() { 1 } else { 2 };
         let mut moves: Moves<Iterative> = vec![match &self.scans {
             Some(scans) if model.background.ncols() == 0 => {
-                Box::new(Refresh::new(EXACT_SHARE * scans.cost()))
+                Box::new(Refresh::new(rounds as f64 * scans.cost()))
             }
             _ => Box::new(DrawSignal),
         }];
-        // With θ integrated out, there is no need to stop and draw it between rounds.
-        let rounds = if Tail::of(model, 1.0).is_some() { 2 } else { 1 };
-        for _ in 0..rounds {
+        for round in 0..rounds {
+            if round > 0 {
+                moves.push(Box::new(DrawNoiseVariance));
+            }
             moves.extend(self.scans.clone().map(|scans| Box::new(scans) as _));
             moves.extend(self.texture.clone().map(|texture| Box::new(texture) as _));
         }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gibbous_samplers::mixing::Statistics;
+use gibbous_samplers::mixing::{Statistics, median};
 use gibbous_samplers::model::{Hyperprior, Law, Model, NoiseVariance, Prior, Scale};
 use gibbous_samplers::operator::Outside;
 use gibbous_samplers::{Chain, Error, Options, Sampler, State};
@@ -63,4 +63,34 @@ fn a_gamma_shape_that_makes_the_lattice_prior_improper_is_refused() {
     let model: Arc<Model> = Arc::new(image((8, 8), &symmetric(), Outside::Zero, sparse));
     assert!(matches!(Sampler::prior(model.clone()), Err(Error::Improper(_))));
     assert!(matches!(Sampler::posterior(model, Options::default()), Err(Error::Improper(_))));
+}
+
+/// Truncation is conditioning, so the free draws that happen to be feasible have the same law.
+#[test]
+fn non_negative_draws_match_rejection() {
+    let student = |_| Prior::Local(Hyperprior { law: Law::InverseGamma { shape: 1.0 }, scale: LEARNED });
+    for prior in [laplace, student, shared] {
+        let least_and_inner = |model: &Model| -> Vec<(f64, f64)> {
+            let sampler = Sampler::posterior(Arc::new(model.clone()), Options::default()).unwrap();
+            let least = |state: &State| state.signal.x.iter().copied().fold(f64::MAX, f64::min);
+            let draws = draws(&mut sampler.chain(3, 0, 100).unwrap(), 4000);
+            draws.iter().map(|state| (least(state), state.signal.x[21])).collect()
+        };
+        let mut model = image((5, 6), &lopsided(), Outside::Reflect, prior);
+        // Lowering the data lowers x alike. This much makes half of the free draws feasible.
+        let level = median(least_and_inner(&model).iter().map(|draw| draw.0));
+        model.data.iter_mut().for_each(|datum| *datum -= level);
+        let free = least_and_inner(&model);
+        let truncated = least_and_inner(&Model { nonnegative: true, ..model });
+        assert!(truncated.iter().all(|draw| draw.0 >= 0.0));
+
+        let [truncated, rejected] = [truncated, free].map(|draws| {
+            let (least, inner): (Vec<f64>, Vec<f64>) = draws.into_iter().filter(|draw| draw.0 >= 0.0).unzip();
+            [least, inner].map(|values| Statistics::of(&values, 1))
+        });
+        for (a, b) in truncated.iter().zip(&rejected) {
+            let error = a.mcse_mean.unwrap().hypot(b.mcse_mean.unwrap());
+            assert!(error < 0.1 * b.sd && (a.mean - b.mean).abs() < 4.0 * error, "{a:?} against {b:?}");
+        }
+    }
 }

@@ -61,6 +61,11 @@ impl Iterative {
         Self { precision, variances: Variances::default(), work, iterations: 0 }
     }
 
+    /// How many iterations the latest mean or draw took.
+    pub fn iterations(&self) -> usize {
+        self.iterations
+    }
+
     /// The work of the latest mean or draw and of its factorisation, in multiply-adds.
     pub fn cost(&self) -> f64 {
         (self.iterations + 10) as f64 * self.precision.iteration_cost()

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// Data that a vector instruction takes at once. Runs of nonzero entries closer than this are joined.
-const LANES: usize = 4;
+use pulp::Simd;
+
+use crate::simd::LANES;
 
 /// Sparse columns as runs of consecutive data. Columns that are shifts of each other share their storage.
 pub(super) struct Footprints {
@@ -20,13 +21,6 @@ struct Run {
     offset: u32,
     length: u32,
     values: usize,
-}
-
-/// The data's log-likelihood for a shift δ along one direction, `pull · δ − precision · δ² / 2`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Quadratic {
-    pub pull: f64,
-    pub precision: f64,
 }
 
 impl Footprints {
@@ -69,6 +63,7 @@ impl Footprints {
 
     fn store(&mut self, touched: &[usize], column: &[f64]) -> Range<usize> {
         let start = self.runs.len();
+        // Zeros that fit in one vector cost less than starting another run.
         for run in touched.chunk_by(|a, b| b - a <= LANES) {
             let values = &column[run[0]..=run[run.len() - 1]];
             let (offset, length) = ((run[0] - touched[0]) as u32, values.len() as u32);
@@ -95,7 +90,7 @@ impl Footprints {
         self.data
     }
 
-    /// The work of a [`Footprints::likelihood`] and a [`Footprints::shift`] for every column, in multiply-adds.
+    /// The work of a [`Footprints::pull_and_precision`] and a [`Footprints::shift`] for every column, in multiply-adds.
     pub fn cost(&self) -> f64 {
         let runs = self.columns.iter().flat_map(|(_, runs)| &self.runs[runs.clone()]);
         runs.map(|run| 30.0 + 4.0 * f64::from(run.length)).sum()
@@ -111,36 +106,59 @@ impl Footprints {
         })
     }
 
+    /// The data's log-likelihood for a shift δ of unknown j is `pull · δ − precision · δ² / 2`.
     #[inline(always)]
-    pub fn likelihood(&self, j: usize, residuals: &[f64], precisions: &[f64]) -> Quadratic {
-        let (mut pulls, mut squares, mut rest) = ([0.0; LANES], [0.0; LANES], (0.0, 0.0));
+    pub fn pull_and_precision<S: Simd>(
+        &self,
+        simd: S,
+        j: usize,
+        residuals: &[f64],
+        precisions: &[f64],
+    ) -> (f64, f64) {
+        let (mut pulls, mut squares, mut rest) = (simd.splat_f64s(0.0), simd.splat_f64s(0.0), (0.0, 0.0));
         for (data, values) in self.runs(j) {
-            let (a, r, w) =
-                (values.as_chunks(), residuals[data.clone()].as_chunks(), precisions[data].as_chunks());
-            for ((a, r), w) in a.0.iter().zip(r.0).zip(w.0) {
-                let (a, r, w): (&[f64; LANES], &[f64; LANES], &[f64; LANES]) = (a, r, w);
-                for lane in 0..LANES {
-                    pulls[lane] += a[lane] * w[lane] * r[lane];
-                    squares[lane] += a[lane] * w[lane] * a[lane];
-                }
+            let (a, r) = (S::as_simd_f64s(values), S::as_simd_f64s(&residuals[data.clone()]));
+            let w = S::as_simd_f64s(&precisions[data]);
+            for ((&a, &r), &w) in a.0.iter().zip(r.0).zip(w.0) {
+                let weighted = simd.mul_f64s(a, w);
+                pulls = simd.mul_add_e_f64s(weighted, r, pulls);
+                squares = simd.mul_add_e_f64s(weighted, a, squares);
             }
             for ((a, r), w) in a.1.iter().zip(r.1).zip(w.1) {
                 rest = (rest.0 + a * w * r, rest.1 + a * w * a);
             }
         }
-        let sum = |lanes: [f64; LANES]| (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
-        Quadratic { pull: sum(pulls) + rest.0, precision: sum(squares) + rest.1 }
+        (simd.reduce_sum_f64s(pulls) + rest.0, simd.reduce_sum_f64s(squares) + rest.1)
     }
 
     /// Updates the residuals for a shift of unknown j.
     #[inline(always)]
-    pub fn shift(&self, j: usize, shift: f64, residuals: &mut [f64]) {
+    pub fn shift<S: Simd>(&self, simd: S, j: usize, shift: f64, residuals: &mut [f64]) {
         for (data, values) in self.runs(j) {
-            let (a, r) = (values.as_chunks::<LANES>(), residuals[data].as_chunks_mut::<LANES>());
-            for (a, r) in a.0.iter().zip(r.0) {
-                *r = std::array::from_fn(|lane| r[lane] - shift * a[lane]);
-            }
+            let (a, r) = (S::as_simd_f64s(values), S::as_mut_simd_f64s(&mut residuals[data]));
+            a.0.iter().zip(r.0).for_each(|(&a, r)| *r = simd.mul_add_e_f64s(simd.splat_f64s(-shift), a, *r));
             a.1.iter().zip(r.1).for_each(|(a, r)| *r -= shift * a);
         }
+    }
+
+    /// Sorts a row of unknowns, counted from its start, into groups whose members are not neighbours
+    /// and share no datum, so that they are independent given the rest. `used` is room, all zero, for each datum.
+    pub fn independent_groups(&self, row: Range<usize>, used: &mut [u128]) -> Vec<Vec<usize>> {
+        let (mut groups, mut bits) = (vec![Vec::new(); u128::BITS as usize], Vec::new());
+        let data = |j: usize| self.runs(j).flat_map(|(data, _)| data);
+        for (place, j) in row.clone().enumerate() {
+            let wrapped = bits.first().filter(|_| j + 1 == row.end);
+            let neighbours = bits.last().unwrap_or(&0) | wrapped.unwrap_or(&0);
+            let free = data(j).fold(neighbours, |taken, datum| taken | used[datum]).trailing_ones();
+            bits.push(1u128.checked_shl(free).unwrap_or(0));
+            data(j).for_each(|datum| used[datum] |= bits[place]);
+            match bits[place] {
+                0 => groups.push(vec![place]),
+                _ => groups[free as usize].push(place),
+            }
+        }
+        row.flat_map(data).for_each(|datum| used[datum] = 0);
+        groups.retain(|group| !group.is_empty());
+        groups
     }
 }

@@ -1,44 +1,44 @@
 //! A division of the image into square blocks, and a scan that shifts each block in turn.
 
+use pulp::{Arch, Simd, WithSimd};
 use rand::seq::SliceRandom;
 
-use super::footprints::{Footprints, Quadratic};
-use crate::model::{Block, Lattice, Model};
-use crate::operator::{ImageBlur, Operator, Sparse};
-use crate::simd::{sum_pairs_by, vectorised};
+use super::footprints::Footprints;
+use super::reach::{Reach, Strip};
+use crate::model::{Block, Grid, Lattice, Model};
+use crate::simd::sum_pairs_by;
 use crate::{Signal, Variances, stream};
 
-/// Past this many data for each pixel, a draw of the whole image by FFT does more for the work.
-const LARGEST_FOOTPRINT: usize = 4_096;
-/// An operator of unknown kind is written out if it has no more entries than this.
-const LARGEST_MATRIX: usize = 1 << 22;
+/// The most blocks that are updated at once.
+pub(super) const BATCH: usize = 32;
 
 pub(super) struct Level {
+    lattice: Lattice,
     /// The side of a block, in pixels.
-    pub side: usize,
+    side: usize,
     reach: Reach,
     /// Neighbours have almost the same footprint, so a scan in their natural order would spend itself
-    /// undoing its last step.
+    /// undoing its last step. Rows and groups are shuffled once.
     row_order: Vec<usize>,
-    column_order: Vec<usize>,
+    /// For each row, or for all alike, groups of blocks that are independent given the rest.
+    groups: Vec<Vec<Vec<usize>>>,
     /// The work of a scan, in multiply-adds.
     pub cost: f64,
 }
 
-/// The data that each block touches.
-enum Reach {
-    /// Block (i, j) has the footprint `down[i] ⊗ along[j]`.
-    Separable {
-        down: Footprints,
-        along: Footprints,
-    },
-    General(Footprints),
+/// Independent blocks of one row. The data's log-likelihood for a block's shift δ is
+/// `pull · δ − precision · δ² / 2`.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub pulls: [f64; BATCH],
+    pub precisions: [f64; BATCH],
+    pub shifts: [f64; BATCH],
 }
 
-/// A Markov step for one block.
+/// A Markov step for each block of a batch.
 pub(super) trait Update {
-    /// Shifts the block within x, and returns the shift.
-    fn update(&mut self, block: Block, likelihood: Quadratic) -> f64;
+    /// Shifts `block(j)` within x for each j of `blocks`, and records the shifts.
+    fn update(&mut self, blocks: &[usize], block: impl Fn(usize) -> Block, batch: &mut Batch);
 }
 
 /// The residuals `b − Ax`, kept current through a scan, and their precisions.
@@ -65,158 +65,96 @@ impl Misfit {
 
 impl Level {
     /// Blocks of side 1, 2, 4 and so on up to the whole image; none if the operator's columns are out of reach.
-    pub fn pyramid(model: &Model, lattice: &Lattice) -> Vec<Self> {
-        let finest = Reach::new(&*model.operator).map(|reach| Self::new(lattice, 1, reach));
+    pub fn pyramid(model: &Model, grid: &Grid) -> Vec<Self> {
+        let finest = Reach::new(&*model.operator).map(|reach| Self::new(&grid.lattice, 1, reach));
         let coarser = |finer: &Self| {
-            let (rows, columns) = (finer.row_order.len(), finer.column_order.len());
-            let reach = || match &finer.reach {
-                Reach::Separable { down, along } => {
-                    Reach::Separable { down: down.coarsen(rows), along: along.coarsen(columns) }
-                }
-                Reach::General(footprints) => Reach::General(footprints.coarsen(columns)),
-            };
-            (rows * columns > 1).then(|| Self::new(lattice, 2 * finer.side, reach()))
+            let [rows, columns] = finer.shape();
+            // Pixels that the prior does not tie together have no reason to move together.
+            (rows * columns > 1 && !grid.anchored)
+                .then(|| Self::new(&grid.lattice, 2 * finer.side, finer.reach.coarsen(rows, columns)))
         };
         std::iter::successors(finest, coarser).collect()
     }
 
     fn new(lattice: &Lattice, side: usize, reach: Reach) -> Self {
-        let rng = &mut stream(0, side as u64);
-        let [row_order, column_order] = [lattice.rows, lattice.columns].map(|pixels| {
-            let mut order: Vec<usize> = (0..pixels.div_ceil(side)).collect();
-            order.shuffle(rng);
-            order
-        });
-        let blocks = (row_order.len() * column_order.len()) as f64;
-        let cost = blocks * (150 + 100 * side + side * side) as f64
-            + match &reach {
-                Reach::Separable { down, along } => {
-                    row_order.len() as f64 * along.cost() + 0.5 * down.cost() * along.data() as f64
-                }
-                Reach::General(footprints) => footprints.cost(),
-            };
-        Self { side, reach, row_order, column_order, cost }
-    }
-
-    pub fn scan(&self, lattice: &Lattice, misfit: &mut Misfit, step: &mut impl Update) {
-        let Misfit { residuals, precisions, strip } = misfit;
-        let span = |block: usize, pixels: usize| block * self.side..pixels.min((block + 1) * self.side);
-        vectorised(
-            #[inline(always)]
-            || {
-                for &i in &self.row_order {
-                    let (footprints, first, seen, precisions) = match &self.reach {
-                        Reach::Separable { down, along } => {
-                            strip.collapse(down, i, along.data(), residuals, precisions);
-                            (along, 0, &mut strip.residuals, &strip.precisions)
-                        }
-                        Reach::General(all) => {
-                            (all, i * self.column_order.len(), &mut *residuals, &*precisions)
-                        }
-                    };
-                    for &j in &self.column_order {
-                        let block = Block { rows: span(i, lattice.rows), columns: span(j, lattice.columns) };
-                        let shift = step.update(block, footprints.likelihood(first + j, seen, precisions));
-                        footprints.shift(first + j, shift, seen);
-                    }
-                    if let Reach::Separable { down, .. } = &self.reach {
-                        strip.spread(down, i, residuals);
-                    }
-                }
-            },
-        );
-    }
-}
-
-impl Reach {
-    fn new(operator: &dyn Operator) -> Option<Self> {
-        let (m, n) = (operator.rows(), operator.columns());
-        if let Some(blur) = operator.downcast::<ImageBlur>() {
-            return Self::of_blur(blur);
-        }
-        let footprints = if let Some(sparse) = operator.downcast::<Sparse>() {
-            let mut columns = vec![Vec::new(); n];
-            (0..m).for_each(|i| sparse.row(i).for_each(|(j, value)| columns[j].push((i, value))));
-            Footprints::new(m, n, |j, add| columns[j].iter().for_each(|&(i, value)| add(i, value)))
-        } else if m.saturating_mul(n) <= LARGEST_MATRIX {
-            let matrix = operator.to_dense();
-            Footprints::new(m, n, |j, add| (0..m).for_each(|i| add(i, matrix[(i, j)])))
-        } else {
-            return None;
+        let mut level = Self {
+            lattice: lattice.clone(),
+            side,
+            reach,
+            row_order: Vec::new(),
+            groups: Vec::new(),
+            cost: 0.0,
         };
-        Some(Self::General(footprints))
-    }
-
-    fn of_blur(blur: &ImageBlur) -> Option<Self> {
-        let axes = blur.axes();
-        if let Some(factors) = blur.factors() {
-            let [down, along] = [0, 1].map(|k| {
-                Footprints::new(axes[k].data, axes[k].unknowns, |j, add| {
-                    axes[k].viewers(j).for_each(|(datum, tap)| add(datum, factors[k][tap]));
-                })
-            });
-            return Some(Self::Separable { down, along });
-        }
-        let window = blur.window();
-        if window.iter().filter(|&&weight| weight != 0.0).count() > LARGEST_FOOTPRINT {
-            return None;
-        }
-        let [down, along]: [Vec<Vec<_>>; 2] =
-            axes.each_ref().map(|axis| (0..axis.unknowns).map(|j| axis.viewers(j).collect()).collect());
-        Some(Self::General(Footprints::new(blur.rows(), blur.columns(), |pixel, add| {
-            for &(row, a) in &down[pixel / along.len()] {
-                for &(column, b) in &along[pixel % along.len()] {
-                    add(row * axes[1].data + column, window[(a, b)]);
-                }
+        let ([rows, columns], rng) = (level.shape(), &mut stream(0, side as u64));
+        level.row_order = (0..rows).collect();
+        level.row_order.shuffle(rng);
+        let (footprints, distinct_rows, cost): (&Footprints, _, _) = match &level.reach {
+            Reach::Separable { down, along } => {
+                (along, 1, rows as f64 * along.cost() + 0.5 * down.cost() * along.data() as f64)
             }
-        })))
-    }
-}
-
-/// Under a separable blur, the rows of data that see one row of blocks say no more about it than their
-/// weighted mean does. So a block costs the kernel's width, and not its area.
-#[derive(Clone, Default)]
-struct Strip {
-    residuals: Vec<f64>,
-    precisions: Vec<f64>,
-    before: Vec<f64>,
-}
-
-impl Strip {
-    #[inline(always)]
-    fn collapse(&mut self, down: &Footprints, i: usize, width: usize, residuals: &[f64], precisions: &[f64]) {
-        for sums in [&mut self.residuals, &mut self.precisions] {
-            sums.clear();
-            sums.resize(width, 0.0);
+            Reach::General(footprints) => (footprints, rows, footprints.cost()),
+        };
+        level.cost = cost + (rows * columns * (150 + 250 * side + side * side)) as f64;
+        let used = &mut vec![0; footprints.data()];
+        for i in 0..distinct_rows {
+            level.groups.push(footprints.independent_groups(i * columns..(i + 1) * columns, used));
+            level.groups[i].shuffle(rng);
         }
-        for (rows, values) in down.runs(i) {
-            for (row, value) in rows.zip(values) {
-                let data = residuals[row * width..].iter().zip(&precisions[row * width..]);
-                for ((pull, precision), (r, w)) in
-                    self.residuals.iter_mut().zip(&mut self.precisions).zip(data)
-                {
-                    *pull += value * w * r;
-                    *precision += value * w * value;
+        level
+    }
+
+    /// The rows and columns of blocks.
+    fn shape(&self) -> [usize; 2] {
+        [self.lattice.rows, self.lattice.columns].map(|pixels| pixels.div_ceil(self.side))
+    }
+
+    pub fn scan(&self, misfit: &mut Misfit, step: impl Update) {
+        struct Scan<'a, U>(&'a Level, &'a mut Misfit, U);
+        impl<U: Update> WithSimd for Scan<'_, U> {
+            type Output = ();
+            #[inline(always)]
+            fn with_simd<S: Simd>(mut self, simd: S) {
+                let batch = &mut Batch::default();
+                for &i in &self.0.row_order {
+                    self.0.scan_row(simd, i, self.1, batch, &mut self.2);
                 }
             }
         }
-        for (residual, precision) in self.residuals.iter_mut().zip(&self.precisions) {
-            *residual /= precision.max(f64::MIN_POSITIVE);
-        }
-        self.before.clone_from(&self.residuals);
+        Arch::new().dispatch(Scan(self, misfit, step));
     }
 
-    /// Passes the change since [`Strip::collapse`] back to the rows of data.
     #[inline(always)]
-    fn spread(&mut self, down: &Footprints, i: usize, residuals: &mut [f64]) {
-        self.residuals.iter_mut().zip(&self.before).for_each(|(now, before)| *now -= before);
-        for (rows, values) in down.runs(i) {
-            for (row, value) in rows.zip(values) {
-                let row = &mut residuals[row * self.residuals.len()..];
-                row.iter_mut()
-                    .zip(&self.residuals)
-                    .for_each(|(residual, change)| *residual += value * change);
+    fn scan_row<S: Simd>(
+        &self,
+        simd: S,
+        i: usize,
+        misfit: &mut Misfit,
+        batch: &mut Batch,
+        step: &mut impl Update,
+    ) {
+        let Misfit { residuals, precisions, strip } = misfit;
+        let (footprints, row, seen, precisions) = match &self.reach {
+            Reach::Separable { down, along } => {
+                strip.collapse(down, i, along.data(), [residuals, precisions]);
+                (along, 0, &mut strip.residuals[..], &strip.precisions[..])
             }
+            Reach::General(footprints) => (footprints, i, &mut residuals[..], &precisions[..]),
+        };
+        let first = row * self.shape()[1];
+        let span = |block: usize, pixels: usize| block * self.side..pixels.min((block + 1) * self.side);
+        let block = |j| Block { rows: span(i, self.lattice.rows), columns: span(j, self.lattice.columns) };
+        for blocks in self.groups[row].iter().flat_map(|group| group.chunks(BATCH)) {
+            for (k, j) in blocks.iter().enumerate() {
+                (batch.pulls[k], batch.precisions[k]) =
+                    footprints.pull_and_precision(simd, first + j, seen, precisions);
+            }
+            step.update(blocks, block, batch);
+            for (j, &shift) in blocks.iter().zip(&batch.shifts) {
+                footprints.shift(simd, first + j, shift, seen);
+            }
+        }
+        if let Reach::Separable { down, .. } = &self.reach {
+            strip.spread(down, i, residuals);
         }
     }
 }

@@ -3,27 +3,30 @@
 //! A blur leaves most of an image's directions to the prior, which ties each pixel only to its neighbours.
 //! So a few scans, each a hundredth of the work of an exact draw, do nearly as much as one.
 
+mod canvas;
+mod collapsed;
 mod footprints;
 mod level;
+mod reach;
 mod tail;
-mod updates;
 
 use std::sync::Arc;
 
+use self::canvas::{Canvas, GivenTheta};
+use self::collapsed::Collapsed;
 use self::level::{Level, Misfit};
 pub(crate) use self::tail::Tail;
-use self::updates::{Canvas, Collapsed, GivenTheta};
 use super::{Context, Move};
 use crate::Result;
-use crate::model::{Lattice, Model};
+use crate::model::{Grid, Model};
 
 /// Scans of single pixels for each scan of the larger blocks.
-const FINE_SCANS: usize = 4;
+const FINE_SCANS: usize = 2;
 
 /// Where the law of an increment is closed-form this integrates θ out, and a draw of θ must follow it.
 #[derive(Clone)]
 pub(crate) struct PixelScans {
-    lattice: Lattice,
+    grid: Grid,
     levels: Arc<[Level]>,
     misfit: Misfit,
     precisions: Vec<f64>,
@@ -31,10 +34,10 @@ pub(crate) struct PixelScans {
 
 impl PixelScans {
     /// `None` if the operator's columns are unknown or too long.
-    pub fn new(model: &Model, lattice: &Lattice) -> Option<Self> {
-        let levels: Arc<[Level]> = Level::pyramid(model, lattice).into();
+    pub fn new(model: &Model, grid: &Grid) -> Option<Self> {
+        let levels: Arc<[Level]> = Level::pyramid(model, grid).into();
         (!levels.is_empty()).then(|| Self {
-            lattice: lattice.clone(),
+            grid: grid.clone(),
             levels,
             misfit: Misfit::default(),
             precisions: Vec::new(),
@@ -63,13 +66,10 @@ impl<G> Move<G> for PixelScans {
             self.precisions.extend(variances.theta.iter().map(|theta| theta.recip()));
         }
         for level in self.schedule() {
-            let canvas =
-                Canvas { lattice: &self.lattice, x: &mut signal.x, nonnegative: model.nonnegative, rng };
+            let canvas = Canvas { grid: &self.grid, x: &mut signal.x, nonnegative: model.nonnegative, rng };
             match collapsed {
-                Some(tail) => level.scan(&self.lattice, &mut misfit, &mut Collapsed::new(canvas, tail)),
-                None => {
-                    level.scan(&self.lattice, &mut misfit, &mut GivenTheta::new(canvas, &self.precisions))
-                }
+                Some(tail) => level.scan(&mut misfit, Collapsed::new(canvas, tail)),
+                None => level.scan(&mut misfit, GivenTheta::new(canvas, &self.precisions)),
             }
         }
         model.increments.apply(&signal.x, &mut signal.increments);

@@ -46,7 +46,7 @@ impl Tail {
             Self::Laplace { rate } => {
                 let mut sums = [0.0; 4];
                 for four in fours {
-                    sums = std::array::from_fn(|lane| sums[lane] + (four[lane] - shift).abs());
+                    (0..4).for_each(|lane| sums[lane] += (four[lane] - shift).abs());
                 }
                 let sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
                 rate * rest.iter().fold(sum, |sum, z| sum + (z - shift).abs())
@@ -59,8 +59,7 @@ impl Tail {
                     if product > 1e100 {
                         (sum, product) = (sum + ln(product), 1.0);
                     }
-                    let four = four.each_ref().map(factor);
-                    product *= (four[0] * four[2]) * (four[1] * four[3]);
+                    product *= (factor(&four[0]) * factor(&four[2])) * (factor(&four[1]) * factor(&four[3]));
                 }
                 power * (sum + ln(product))
             }

@@ -1,0 +1,110 @@
+//! Each move for images, alone, and then whole sweeps.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::along_a_line::check_whole_sweep;
+use super::assert_keeps_the_joint_law;
+use crate::Engine;
+use crate::model::{
+    Grid, Hyperprior, Increments, Lattice, Law, Line, Model, NoiseVariance, Prior, Scale, Start,
+};
+use crate::moves::conjugate::DrawTheta;
+use crate::moves::pixels::PixelScans;
+use crate::moves::texture::Texture;
+use crate::moves::{Move, Sweep};
+use crate::operator::{ImageBlur, Operator, Outside};
+
+const LAPLACE: Law = Law::Gamma { shape: 1.0 };
+const STUDENT: Law = Law::InverseGamma { shape: 0.8 };
+const KNOWN: Scale = Scale::Known(0.3);
+const LEARNED: Scale = Scale::LogUniform { low: 0.01, high: 3.0 };
+const NOISE: NoiseVariance = NoiseVariance::InverseGamma { shape: 3.0, scale: 0.1 };
+
+fn separable() -> DMatrix<f64> {
+    DMatrix::from_row_slice(2, 3, &[0.15, 0.35, 0.2, 0.06, 0.14, 0.08])
+}
+
+fn general() -> DMatrix<f64> {
+    DMatrix::from_row_slice(2, 2, &[0.5, 0.1, 0.15, 0.25])
+}
+
+fn local(law: Law, scale: Scale) -> Prior {
+    Prior::Local(Hyperprior { law, scale })
+}
+
+fn shared(scale: Scale) -> Prior {
+    Prior::Shared(Hyperprior { law: STUDENT, scale })
+}
+
+fn even(psf: &DMatrix<f64>, outside: Outside, prior: Prior) -> Model {
+    let blur = ImageBlur::new(4, 5, psf, (0, 1), outside).unwrap();
+    let (rows, columns) = blur.grid();
+    let lattice = Lattice { rows, columns, periodic: outside == Outside::Periodic };
+    Model::new(Arc::new(blur), vec![0.0; 20], NOISE, Increments::Lattice(lattice), prior)
+}
+
+/// With uneven errors and a masked pixel.
+fn uneven(psf: &DMatrix<f64>, outside: Outside, prior: Prior) -> Model {
+    let mut model = even(psf, outside, prior);
+    model.noise.weights = (0..20).map(|i| if i == 7 { 0.0 } else { 1.0 + (i % 3) as f64 }).collect();
+    model
+}
+
+fn along_a_line(order: usize, prior: Prior) -> Model {
+    let blur = ImageBlur::new(1, 9, &separable().rows(0, 1).into(), (0, 1), Outside::Periodic).unwrap();
+    let line = Line::new(9, order, Start::Free).unwrap();
+    Model::new(Arc::new(blur.to_dense()), vec![0.0; 9], NOISE, Increments::Line(line), prior)
+}
+
+/// The move, and then θ, which the move may have integrated out.
+fn check<M: Move<()> + Clone + 'static>(model: Model, runs: usize, new: fn(&Model, &Grid) -> Option<M>) {
+    let step = new(&model, &Grid::of(&model).unwrap()).unwrap();
+    assert_keeps_the_joint_law(model, runs, |_| {
+        Box::new(Sweep { gaussian: (), moves: vec![Box::new(step.clone()), Box::new(DrawTheta::default())] })
+    });
+}
+
+#[test]
+fn scans_given_theta() {
+    check(uneven(&separable(), Outside::Reflect, shared(KNOWN)), 600, PixelScans::new);
+    check(uneven(&general(), Outside::Periodic, local(Law::Horseshoe, KNOWN)), 600, PixelScans::new);
+    check(along_a_line(0, local(Law::Gamma { shape: 0.7 }, KNOWN)), 600, PixelScans::new);
+}
+
+#[test]
+fn scans_under_laplace_increments() {
+    check(uneven(&separable(), Outside::Unknown, local(LAPLACE, KNOWN)), 1000, PixelScans::new);
+    let mut model = uneven(&general(), Outside::Zero, local(LAPLACE, KNOWN));
+    model.noise.degrees_of_freedom = Some(3.0);
+    check(model, 600, PixelScans::new);
+}
+
+#[test]
+fn scans_under_student_increments() {
+    check(uneven(&separable(), Outside::Periodic, local(STUDENT, KNOWN)), 1000, PixelScans::new);
+    check(along_a_line(0, local(STUDENT, KNOWN)), 600, PixelScans::new);
+    check(along_a_line(1, local(STUDENT, KNOWN)), 600, PixelScans::new);
+}
+
+#[test]
+fn texture() {
+    for prior in
+        [local(LAPLACE, LEARNED), local(STUDENT, LEARNED), local(Law::Horseshoe, LEARNED), shared(KNOWN)]
+    {
+        check(uneven(&separable(), Outside::Reflect, prior), 1000, Texture::new);
+    }
+    check(uneven(&general(), Outside::Periodic, shared(LEARNED)), 1000, Texture::new);
+    check(along_a_line(0, local(LAPLACE, LEARNED)), 1000, Texture::new);
+}
+
+#[test]
+fn whole_sweeps() {
+    check_whole_sweep(even(&general(), Outside::Periodic, shared(LEARNED)), 1000, Engine::Spectral);
+    check_whole_sweep(
+        uneven(&separable(), Outside::Unknown, local(LAPLACE, LEARNED)),
+        400,
+        Engine::Iterative,
+    );
+}
