@@ -18,7 +18,7 @@ pub(super) enum Role {
 
 pub(super) struct Curve {
     section: &'static str,
-    axis: Axis,
+    pub axis: Axis,
     values: Vec<f64>,
     center: f64,
     pub shift: Estimable,

@@ -14,6 +14,9 @@ use crate::problem::spec::{OperatorKind, OperatorSpec, Spacing};
 /// A Gaussian's full width at half maximum, in standard deviations: √(8 ln 2).
 const FWHM: f64 = 2.354_820_045_030_949_3;
 
+/// With fewer unknowns than this, a needlessly fine grid costs little.
+const SLOW_POINTS: usize = 500;
+
 pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     let mut notes = Vec::new();
     let sampled = distinct(&inputs.data.positions)?;
@@ -43,6 +46,12 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
             let curve = measured(&mut keys, inputs.arrays, sampled.step(), Role::Blur, &mut notes)?;
             let kernel = Kernel::Measured(curve.delayed(curve.given_shift()?)?);
             spec.operator.set_kernel_keys(keys);
+            let enough = (extent / curve.axis.step()).ceil() as usize;
+            if spec.grid.is_none() && count > (2 * enough).max(SLOW_POINTS) {
+                notes.push(format!(
+                    "The data are finer than the kernel, so --set grid.points={enough} would be far quicker."
+                ));
+            }
             let [least, greatest] = kernel.reach();
             if least.abs().max(greatest.abs()) > 20.0 * extent {
                 let cause = format!(
