@@ -13,7 +13,8 @@ fn read(text: &str, keys: &str) -> gibbous::Result<Problem> {
 fn every_example_loads() {
     let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/problems")).unwrap();
     let problems = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "toml");
-    assert!(problems.map(|path| Problem::load(path, &[]).unwrap()).count() > 10);
+    let loaded: Vec<_> = problems.map(|path| Problem::load(path, &[]).unwrap()).collect();
+    assert!(loaded.len() > 10);
 }
 
 #[test]
