@@ -9,6 +9,7 @@ mod output;
 mod penalty;
 mod result;
 mod sections;
+mod support;
 mod trace;
 mod typical;
 
@@ -19,6 +20,7 @@ pub(crate) use mode::{Mode, require_mode};
 pub use result::{Coefficient, Estimate, Iterate, Method};
 pub(crate) use typical::{Survey, Typical};
 
+use self::support::Support;
 use crate::credibility::check_mode;
 use crate::problem::Problem;
 use crate::run::{Control, Observer, Settings, Stage, supervise};
@@ -37,12 +39,23 @@ fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
     let (model, layout) = (&problem.model, &problem.layout);
     model.validate()?;
     require_mode(model)?;
-    let mut gaussian = engine(model, None)?;
+    let (mut gaussian, support) = match engine(model, None) {
+        Ok(gaussian) => (gaussian, None),
+        Err(refusal) => {
+            let support = Support::of(model)?.ok_or(refusal)?;
+            (engine(&support.model, None)?, Some(support))
+        }
+    };
+    let solved = support.as_ref().map_or(model, |support| &support.model);
     control.begin(Stage::Mode, 0, 0);
     let typical = || Typical::from_short_chain(problem, control);
-    let mode = Mode::find(model, &mut *gaussian, typical, &|| control.go_on())?;
+    let mut mode = Mode::find(solved, &mut *gaussian, typical, &|| control.go_on())?;
     gaussian.condition(&mode.variances)?;
-    let marginals = gaussian.marginals()?;
+    let mut marginals = gaussian.marginals()?;
+    if let Some(support) = &support {
+        let iterates = mode.trace.iterates.iter_mut().map(|iterate| &mut iterate.x);
+        iterates.chain([&mut mode.signal.x, &mut marginals.x]).for_each(|values| support.widen(values));
+    }
     if !mode.signal.x.iter().chain(&marginals.x).all(|value| value.is_finite()) {
         return Err(Error::Failed(
             "numerical failure: the estimate is not finite. The prior or the noise level may be too extreme for \
@@ -80,7 +93,10 @@ fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
         iterates: iterates.collect(),
         converged: mode.converged,
         check: check_mode(problem, &mut *gaussian, &mode)?,
-        notes: notes(model, &mode, sd_relative_error),
+        notes: match support {
+            Some(_) => vec![support::NOTE.into()],
+            None => notes(model, &mode, sd_relative_error),
+        },
         objective: mode.trace.objective,
     })
 }
