@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::diagnostics::{Summary, SummarySettings};
 use crate::problem::Problem;
 use crate::run::{Distribution, Record};
-use crate::store::{Draws, Selection};
+use crate::store::{Draws, Folder, Selection};
 use crate::{Error, Result};
 
 /// A problem with draws from its posterior, or from its prior.
@@ -49,6 +49,17 @@ impl Fit {
         let settings = SummarySettings { prior: self.is_prior(), ..Default::default() };
         let summary = Summary::with(&self.problem, &self.draws, settings)?;
         Ok(self.summary.get_or_init(|| summary))
+    }
+
+    /// Writes the draws as one wide table, as [`Draws::export`] does, but never over a file of the run.
+    pub fn export(&self, path: &Path, overwrite: bool) -> Result<()> {
+        if self.folder.as_ref().is_some_and(|folder| Folder::claims(folder, path)) {
+            return Err(Error::input_at(path, "the run keeps its own files there; choose another place"));
+        }
+        if path.is_file() && !overwrite {
+            return Err(Error::input_at(path, "this file exists; to replace it, add --overwrite"));
+        }
+        self.draws.export(path)
     }
 
     /// Whether the draws come from the prior, and so ignore the data.

@@ -1,5 +1,7 @@
 //! Bayesian deconvolution and other linear inverse problems, with error bars you can defend.
 
+pub mod batch;
+
 pub mod cli;
 
 pub mod credibility;
@@ -26,6 +28,7 @@ pub mod store;
 
 mod text;
 
+pub use batch::batch;
 pub use credibility::{calibrate, check};
 pub use error::{Error, Result};
 pub use estimate::map;

@@ -63,7 +63,6 @@ impl Chain {
             rng: &mut self.rng,
             sweep: *sweeps,
             warmup: passed,
-            effort: 1.0,
             resolution,
         };
         self.sweep.step(&mut context)?;

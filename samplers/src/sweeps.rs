@@ -12,7 +12,7 @@ use crate::gaussian::window::{Window, tilings};
 use crate::gaussian::{Gaussian, Prepared};
 use crate::model::{Grid, Hyperprior, Increments, Law, Model, Prior};
 use crate::moves::batch::{Batch, Spectrum};
-use crate::moves::collapsed::{Collapse, knob};
+use crate::moves::collapsed::Collapse;
 use crate::moves::conjugate::{DrawNoiseVariance, DrawOutlierWeights, DrawSignal, DrawTheta, DrawThetaScale};
 use crate::moves::every::Every;
 use crate::moves::excursion::Excursion;
@@ -163,14 +163,13 @@ fn with_conditionals<G: Clone + Send + 'static>(
 
 /// The scales that x would hold back. It holds σ² only where it can follow the noise, as `sharp` says.
 fn held_scales(model: &Model, sharp: bool) -> Vec<Target> {
-    let theta_moves = match &model.prior {
-        Prior::Local(hyperprior) if hyperprior.scale.is_learned() => knob("RESCALES", 1.0) as usize,
-        Prior::Shared(_) => 1,
-        _ => 0,
+    let theta = match &model.prior {
+        Prior::Fixed(_) => false,
+        Prior::Shared(_) => true,
+        Prior::Local(hyperprior) => hyperprior.scale.is_learned(),
     };
-    let mut targets = vec![Target::Theta; theta_moves];
-    targets.extend((sharp && model.noise.variance.is_learned()).then_some(Target::NoiseVariance));
-    targets
+    let noise = sharp && model.noise.variance.is_learned();
+    theta.then_some(Target::Theta).into_iter().chain(noise.then_some(Target::NoiseVariance)).collect()
 }
 
 fn rescale<G: Gaussian + Clone + 'static>(model: &Model, gaussian: &G, sharp: bool) -> Moves<G> {
@@ -222,7 +221,7 @@ fn window_moves(
     let width = operator(model).width();
     let mut moves = rescale(model, banded, width <= 8);
     // A global draw costs the square of the width, so it waits until it is a small share of the work.
-    let period = if moves.is_empty() { 1 + width * width / knob("PERIOD", 2000.0) as usize } else { 1 };
+    let period = if moves.is_empty() { 1 + width * width / 1200 } else { 1 };
     moves.push(Box::new(Every { period: period.min(16), step: Scan }));
     moves.push(Box::new(Windows::new(tilings.clone())));
     moves

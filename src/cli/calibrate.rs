@@ -36,7 +36,7 @@ impl Arguments {
             engine: None,
         };
         let problem = self.problem.load()?;
-        self.output.as_deref().map_or(Ok(()), super::require_no_run)?;
+        self.output.as_deref().map_or(Ok(()), crate::run::require_no_run)?;
         let terminal = Terminal::new(self.sampling.process.quiet, || "Stopped.".into())?;
         problem.notes.iter().for_each(|note| terminal.note(note));
         let calibration = crate::calibrate(&problem, &settings, &terminal);

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Outcome, terminal};
-use crate::store::Folder;
-use crate::{Error, Result};
+use crate::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -20,20 +19,11 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
-        if Folder::claims(&self.run, &self.output) {
-            return Err(Error::input_at(
-                &self.output,
-                "the run keeps its own files there; choose another place",
-            ));
-        }
-        if self.output.is_file() && !self.overwrite {
-            return Err(Error::input_at(&self.output, "this file exists; to replace it, add --overwrite"));
-        }
         let fit = crate::load(&self.run)?;
         if let Some(unfinished) = fit.unfinished() {
             terminal::warn(unfinished);
         }
-        fit.draws.export(&self.output)?;
+        fit.export(&self.output, self.overwrite)?;
         let (chains, draws) = (fit.draws.chains(), fit.draws.draws());
         terminal::print(format_args!("Wrote {chains} × {draws} draws to {}\n", self.output.display()))?;
         Ok(Outcome::Done)

@@ -28,7 +28,7 @@ impl Arguments {
     pub fn run(self) -> Result<Outcome> {
         let problem = self.problem.load()?;
         let output = self.output.unwrap_or_else(|| unused_folder(&self.problem.path, "map"));
-        super::require_no_run(&output)?;
+        crate::run::require_no_run(&output)?;
         let terminal = Terminal::new(self.quiet, || "Stopped.".into())?;
         problem.notes.iter().for_each(|note| terminal.note(note));
         let estimate = crate::map(&problem, &terminal);

@@ -1,5 +1,6 @@
 //! The `gibbous` command: arguments in, text out.
 
+mod batch;
 mod calibrate;
 
 mod check;
@@ -25,11 +26,11 @@ mod sample;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
-use crate::run::{Distribution, Record};
+pub use self::problem::Shorthand;
+use crate::run::Distribution;
 use crate::{Error, Result};
 
 const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed; 2 bad input or usage; \
@@ -49,6 +50,8 @@ enum Command {
     Sample(sample::Arguments),
     /// Draw from the prior, to see what it believes
     Prior(sample::Arguments),
+    /// Sample many columns or files under one problem
+    Batch(batch::Arguments),
     /// Finish a stopped run, or extend one
     Resume(sample::ResumeArguments),
     /// Find the most probable signal, with the envelope at its variances
@@ -75,6 +78,7 @@ impl Command {
         match self {
             Self::Sample(arguments) => arguments.run(Distribution::Posterior),
             Self::Prior(arguments) => arguments.run(Distribution::Prior),
+            Self::Batch(arguments) => arguments.run(),
             Self::Resume(arguments) => arguments.run(),
             Self::Map(arguments) => arguments.run(),
             Self::Check(arguments) => arguments.run(),
@@ -85,17 +89,6 @@ impl Command {
             Self::Export(arguments) => arguments.run(),
             Self::Completions(arguments) => arguments.run(),
         }
-    }
-}
-
-/// For commands that write a report of their own, which would replace a run's.
-fn require_no_run(folder: &Path) -> Result<()> {
-    match Record::read(folder) {
-        Ok(_) => Err(Error::input_at(folder, "this folder holds a run. Name another with -o")),
-        Err(_) if folder.is_file() => {
-            Err(Error::input_at(folder, "this is not a folder. Name another with -o"))
-        }
-        Err(_) => Ok(()),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::Deserialize;
 
 use crate::Result;
 use crate::problem::Problem;
@@ -12,6 +13,15 @@ pub(super) struct ProblemOptions {
     /// A problem file (.toml), or a data file: a table or an image
     #[arg(value_name = "PROBLEM")]
     pub path: PathBuf,
+    #[command(flatten)]
+    keys: Shorthand,
+}
+
+/// The short names of common keys, which the command's flags and Python's keywords share.
+#[derive(Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[command(about = None, long_about = None)]
+pub struct Shorthand {
     /// The data's column of positions, by name or by number from 1 [data.position]
     #[arg(long, value_name = "COLUMN", help_heading = "Problem")]
     position: Option<String>,
@@ -70,6 +80,12 @@ impl ProblemOptions {
         Problem::load(&self.path, &self.overrides())
     }
 
+    pub fn overrides(&self) -> Vec<String> {
+        self.keys.overrides()
+    }
+}
+
+impl Shorthand {
     /// The flags as `KEY=VALUE`. Those of `--set` come last, and so win.
     pub fn overrides(&self) -> Vec<String> {
         let kind = match self {

@@ -5,6 +5,7 @@ mod check;
 mod envelope;
 mod finding;
 mod jumps;
+mod predictive;
 mod sensitivity;
 mod tails;
 
@@ -18,3 +19,4 @@ pub(crate) use envelope::EnvelopeBuilder;
 pub use envelope::{Band, Envelope};
 pub use finding::{Finding, Outcome, Topic};
 pub use jumps::{Jump, JumpKind, Jumps};
+pub use predictive::Predictive;

@@ -17,12 +17,12 @@ use crate::{Error, Result};
 
 /// Builds a problem from complete arrays, with the operator of `shared` if there is one.
 pub(super) fn build(
-    request: Spec,
+    mut spec: Spec,
     arrays: Arrays,
     source: &Source,
     shared: Option<&Problem>,
 ) -> Result<Problem> {
-    let (mut spec, mut notes) = (request.clone(), source.notes.clone());
+    let mut notes = source.notes.clone();
     let data = Measurements::select(&spec, &arrays, source, &mut notes)?;
     let weights = noise::weights(&mut spec, &arrays, &data, source, &mut notes)?;
     let image = match spec.operator.kind {
@@ -58,7 +58,7 @@ pub(super) fn build(
     let truth = truth(&arrays, &data, &layout)?;
     let quantities = quantity::quantities(&mut spec, &layout)?;
     let (model, arrays) = (Arc::new(model), Arc::new(arrays));
-    Ok(Problem { spec, model, layout, truth, quantities, notes, request, arrays, forward })
+    Ok(Problem { spec, model, layout, truth, quantities, notes, arrays, forward })
 }
 
 /// The model's data. A gap takes the value before it, which keeps it as near the signal's level as any.

@@ -44,8 +44,6 @@ pub struct Problem {
     pub quantities: Vec<Quantity>,
     /// What was read and what was chosen, as sentences for the user.
     pub notes: Vec<String>,
-    /// The keys as they were given: other values need defaults of their own.
-    request: Spec,
     arrays: Arc<Arrays>,
     forward: Arc<forward::Forward>,
 }
@@ -63,19 +61,23 @@ impl Problem {
     }
 
     /// Builds a problem from arrays. Whatever they lack is read from the files that `spec` names.
-    pub fn new(mut spec: Spec, mut arrays: Arrays) -> Result<Self> {
-        let source = read::complete(&mut spec, &mut arrays)?;
-        build::build(spec, arrays, &source, None)
+    pub fn new(spec: Spec, arrays: Arrays) -> Result<Self> {
+        Self::beside(None, spec, arrays)
     }
 
-    /// The same problem for another signal, with as many values as the first had before any cropping.
-    ///
-    /// Defaults are scaled to the new values. The operator is shared, unless part of it was estimated from them.
-    pub fn with_values(&self, values: &[f64]) -> Result<Self> {
-        keys::same_length("values", values.len(), self.arrays.values.len())?;
-        let arrays = Arrays { values: values.to_vec(), truth: None, ..Arrays::clone(&self.arrays) };
-        let shared = Some(self).filter(|problem| !problem.forward.depends_on_values);
-        build::build(self.request.clone(), arrays, &read::Source::default(), shared)
+    /// As [`Self::new`], with the operator of `other`, which has the same keys, if it would be the same anyway.
+    pub(crate) fn beside(other: Option<&Self>, mut spec: Spec, mut arrays: Arrays) -> Result<Self> {
+        // A matrix that comes from the data's own file differs from one file to the next.
+        let own_matrix = arrays.matrix.is_none() && spec.operator.file.is_none();
+        let source = read::complete(&mut spec, &mut arrays)?;
+        let shared = other.filter(|other| {
+            let (old, gap) = (&*other.arrays, |value: &f64| value.is_nan());
+            !(other.forward.depends_on_values || own_matrix && arrays.matrix.is_some())
+                && (&old.positions, old.shape, &old.kernel)
+                    == (&arrays.positions, arrays.shape, &arrays.kernel)
+                && old.values.iter().map(gap).eq(arrays.values.iter().map(gap))
+        });
+        build::build(spec, arrays, &source, shared)
     }
 
     /// Whether each datum came with a standard error, on which σ is then a factor.

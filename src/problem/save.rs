@@ -13,8 +13,6 @@ use crate::{Error, Result};
 
 const PROBLEM: &str = "problem.toml";
 const INPUTS: &str = "inputs";
-/// The keys before defaults were filled in.
-const REQUEST: &str = "inputs/request.toml";
 
 impl Problem {
     /// Writes `problem.toml` and the numbers that it names, under `inputs/`, into an existing folder.
@@ -23,17 +21,12 @@ impl Problem {
         let inputs = folder.join(INPUTS);
         fs::create_dir_all(&inputs).map_err(|cause| Error::failed_at(&inputs, cause))?;
         let stored = Stored::write(folder, &self.arrays)?;
-        for (name, spec) in [(REQUEST, &self.request), (PROBLEM, &self.spec)] {
-            WholeFile::write(&folder.join(name), stored.named_in(spec.clone()).to_toml()?.as_bytes())?;
-        }
-        Ok(())
+        WholeFile::write(&folder.join(PROBLEM), stored.named_in(self.spec.clone()).to_toml()?.as_bytes())
     }
 
     /// Reads back what [`Self::save`] wrote. The model is the same bit for bit, wherever the folder now is.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = folder.as_ref();
-        let problem = Self::load(folder.join(PROBLEM), &[])?;
-        Ok(Self { request: Spec::load(&folder.join(REQUEST), &[])?, ..problem })
+        Self::load(folder.as_ref().join(PROBLEM), &[])
     }
 }
 

@@ -16,4 +16,4 @@ pub(crate) use control::{Control, supervise};
 pub use observer::{Observer, Progress, Silent, Stage};
 pub use record::{Distribution, FORMAT_VERSION, Record, Seconds, Verdict};
 pub use settings::{Settings, seed_or_random, thread_pool};
-pub use start::{prior, resume, sample, sample_with, unused_folder};
+pub use start::{prior, require_no_run, resume, sample, sample_with, unused_folder};

@@ -104,6 +104,17 @@ pub fn unused_folder(problem: &Path, suffix: &str) -> PathBuf {
     folder
 }
 
+/// Refuses a folder that holds a run, whose report another result's would replace.
+pub fn require_no_run(folder: &Path) -> Result<()> {
+    match Record::read(folder) {
+        Ok(_) => Err(Error::input_at(folder, "this folder holds a run. Name another with -o")),
+        Err(_) if folder.is_file() => {
+            Err(Error::input_at(folder, "this is not a folder. Name another with -o"))
+        }
+        Err(_) => Ok(()),
+    }
+}
+
 struct Start<'a> {
     problem: &'a Problem,
     settings: &'a Settings,

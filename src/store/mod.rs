@@ -9,6 +9,7 @@ mod memory;
 mod part;
 mod recorder;
 mod selection;
+mod single_part;
 mod stored;
 #[cfg(test)]
 mod tests;

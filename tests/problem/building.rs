@@ -150,6 +150,7 @@ fn quantities_weigh_a_signal_by_its_cells_and_amplitudes_equally() {
         .for_each(|(found, expected)| assert_close(found, expected, 1e-14));
 }
 
+<<<<<<< HEAD
 #[test]
 fn other_values_share_the_operator_and_get_their_own_defaults() {
     let keys = "operator.width=0.03;data.range=0.2,0.9";
@@ -182,3 +183,5 @@ fn a_responses_delay_and_dark_level_are_recovered() {
     assert_close(shift, -2.6, 5e-3);
     assert_close(dark, 0.05, 1e-9);
 }
+=======
+>>>>>>> 194f68c (Add batches and the Python module)

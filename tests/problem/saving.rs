@@ -57,14 +57,6 @@ fn every_kind_of_problem_reopens_bit_for_bit_after_a_move() {
 }
 
 #[test]
-fn a_reopened_problem_still_scales_its_defaults_to_other_values() {
-    let original = problem("operator.width=0.03", boxcar());
-    let values: Vec<_> = boxcar().values.iter().map(|value| 50.0 * value).collect();
-    let of = |problem: &Problem| fingerprint(&problem.with_values(&values).unwrap().model);
-    assert!(of(&assert_survives_saving(&original)) == of(&original));
-}
-
-#[test]
 fn a_saved_problem_needs_none_of_its_original_files() {
     let text = "data.file = 'd.csv'\noperator = { kind = 'kernel', file = 'k.csv' }";
     let files =

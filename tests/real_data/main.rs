@@ -3,6 +3,7 @@
 //! Run them with `cargo test --test real_data -- --ignored`.
 
 mod chains;
+mod change_points;
 mod estimates;
 mod formats;
 mod images;

@@ -93,9 +93,8 @@ impl Window {
 /// Several ways to cover the signal with windows. There are none if it is too short to cut.
 pub(crate) fn tilings(model: &Model, line: &Line) -> Option<Vec<Vec<Window>>> {
     let (operator, n) = (operator(model), line.unknowns());
-    let length = ((crate::moves::collapsed::knob("WINDOW", 1.5) * operator.width() as f64) as usize)
-        .clamp(24, 600)
-        .min(n / 2);
+    // Some twenty widths of a Gaussian: longer windows cost more for each point, and shorter ones hold too much.
+    let length = (3 * operator.width() / 2).clamp(24, 600).min(n / 2);
     if length < 4 * TILINGS {
         return None;
     }

@@ -48,15 +48,7 @@ pub(crate) fn assert_keeps_the_joint_law(
             for sweep in 0..3 {
                 let (state, rng) = (&mut state, &mut rng);
                 moves
-                    .step(&mut Context {
-                        model: &current,
-                        state,
-                        rng,
-                        sweep,
-                        warmup: None,
-                        effort: 1.0,
-                        resolution,
-                    })
+                    .step(&mut Context { model: &current, state, rng, sweep, warmup: None, resolution })
                     .unwrap();
             }
         }

@@ -21,9 +21,6 @@ use crate::{Result, Stream};
 /// A change that multiplies or divides `det M` by more than this is refused, and so is its reverse.
 const LARGEST_FACTOR: f64 = 1e11;
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 /// Collapsed moves over the whole signal, then a fresh draw of it.
 #[derive(Default)]
 pub(crate) struct Collapse {

@@ -5,18 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Stream;
 
-use super::collapsed::knob;
-static KNOBS: std::sync::LazyLock<[f64; 7]> = std::sync::LazyLock::new(|| {
-    [
-        knob("SWAP", 10.0),
-        knob("PAIR", 1.5),
-        knob("NEAR", 1.5),
-        knob("OWN", 0.3),
-        knob("ANY", 0.03),
-        knob("RATE", 0.35),
-        knob("MORE", 1.0),
-    ]
-});
+/// The share of swaps that tuning aims to have accepted.
+const SWAP_ACCEPTANCE: f64 = 0.35;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
@@ -52,15 +42,16 @@ impl Mix {
 
     /// The number of proposals among `sites`, and a way to draw each one's kind. Random order keeps the whole reversible.
     pub fn plan(&self, sites: usize, rng: &mut Stream) -> (usize, impl Fn(&mut Stream) -> Kind + use<>) {
-        let (jumps, k) = (self.activity + 0.25, &*KNOBS);
+        // The rates were measured on test problems, and make the moves cost about as much as the factorisation.
+        let jumps = self.activity + 0.25;
         // Pairs help where sharp jumps hold each other in place, and then single swaps reach no further than 1.
-        let pairs = k[1] * jumps * (jumps - 1.0).clamp(0.0, 5.0) / self.reach.powi(2);
+        let pairs = 2.5 * jumps * (jumps - 1.0).clamp(0.0, 5.0) / self.reach.powi(2);
         let shares = [
-            (Kind::Swap, k[0] * jumps * self.reach.min(2.0).powf(k[6])),
+            (Kind::Swap, 10.0 * jumps * self.reach.min(2.0)),
             (Kind::SwapTwo, pairs),
-            (Kind::Near, k[2] * jumps / self.reach),
-            (Kind::Own, k[3] * jumps),
-            (Kind::Anywhere, k[4] * sites as f64),
+            (Kind::Near, 1.5 * jumps / self.reach),
+            (Kind::Own, 0.3 * jumps),
+            (Kind::Anywhere, 0.03 * sites as f64),
         ];
         let total: f64 = shares.iter().map(|share| share.1).sum();
         let kind = move |rng: &mut Stream| {
@@ -77,7 +68,8 @@ impl Mix {
     }
 
     pub fn tune_reach(&mut self, swap_accepted: bool) {
-        self.reach = (self.reach * (1.0 + 0.02 * (f64::from(swap_accepted) - KNOBS[5]))).clamp(1.0, 50.0);
+        self.reach =
+            (self.reach * (1.0 + 0.02 * (f64::from(swap_accepted) - SWAP_ACCEPTANCE))).clamp(1.0, 50.0);
     }
 
     pub fn tune_activity(&mut self, visible: f64) {

@@ -49,8 +49,6 @@ pub(crate) struct Context<'a> {
     pub sweep: usize,
     /// How much of warm-up has passed, from 0 to 1. After warm-up it is `None`, and tuning is frozen.
     pub warmup: Option<f64>,
-    /// How many optional proposals to make, relative to a move's own default. Tuned in warm-up.
-    pub effort: f64,
     pub resolution: &'a mut Resolution,
 }
 

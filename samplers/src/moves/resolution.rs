@@ -8,16 +8,17 @@ pub(crate) struct Resolution {
     count: f64,
 }
 
-static KNEE: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| super::collapsed::knob("KNEE", 30.0));
+/// The knee in units of an increment's variance given the data alone: an increment of some five standard errors.
+const KNEE: f64 = 30.0;
 
 impl Resolution {
     pub fn new(knee: f64) -> Self {
-        Self { mean_precision: *KNEE / knee, sum: 0.0, count: 0.0 }
+        Self { mean_precision: KNEE / knee, sum: 0.0, count: 0.0 }
     }
 
     /// The variance above which the data, and not the hyperprior, hold a θ_j.
     pub fn knee(&self) -> f64 {
-        *KNEE / self.mean_precision
+        KNEE / self.mean_precision
     }
 
     #[inline(always)]

@@ -17,8 +17,8 @@ use crate::gaussian::low_rank::Loadings;
 use crate::simd::LANES;
 use crate::{Result, State, Stream};
 
-static NEGLECTED: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| super::collapsed::knob("NEGLECT", 0.02));
+/// The squared signal left out, in units of σ². The accept step then passes about nine moves in ten.
+const NEGLECTED: f64 = 0.05;
 
 /// How many rows to keep, tuned in warm-up.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Screen {
         let mut left_out = 0.0;
         let matters = |fit: &f64| {
             left_out += fit * fit;
-            left_out > *NEGLECTED * noise_variance
+            left_out > NEGLECTED * noise_variance
         };
         let needed = fit.iter().rposition(matters).map_or(0, |last| last + 1).max(LANES) as f64;
         self.rank += if needed > self.rank { 0.3 } else { 0.1 } * (needed - self.rank);

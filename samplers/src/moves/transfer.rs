@@ -13,9 +13,10 @@ use crate::linalg::column;
 use crate::simd::{add_scaled, dot};
 use crate::slice::Slice;
 
-static KNOBS: std::sync::LazyLock<[f64; 2]> = std::sync::LazyLock::new(|| {
-    [super::collapsed::knob("TRANSFERS", 0.4), super::collapsed::knob("TREACH", 1.5)]
-});
+/// Transfers in a sweep for each increment, which cost about as much as the rest of the sweep.
+const RATE: f64 = 0.4;
+/// The usual distance of a transfer, in points.
+const REACH: f64 = 2.5;
 
 #[derive(Default)]
 pub(crate) struct Transfer {
@@ -49,9 +50,9 @@ impl Move<Dense> for Transfer {
         loadings.apply(z, &mut self.error);
         self.error.iter_mut().zip(&dense.projection.y).for_each(|(error, y)| *error = y - *error);
 
-        for _ in 0..(KNOBS[0] * z.len() as f64).ceil() as usize {
+        for _ in 0..(RATE * z.len() as f64).ceil() as usize {
             let centre = self.anchors.pick(rng);
-            let (left, right) = (distance(KNOBS[1], rng), distance(KNOBS[1], rng));
+            let (left, right) = (distance(REACH, rng), distance(REACH, rng));
             if left > centre || centre + right >= z.len() {
                 continue;
             }

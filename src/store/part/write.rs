@@ -57,14 +57,14 @@ impl PartWriter {
         chain: usize,
         first: usize,
         rows: usize,
-        values: &PerVariable<Vec<f64>>,
+        values: &PerVariable<impl AsRef<[f64]>>,
     ) -> Result<()> {
         let start = self.sink.bytes_written();
         let draws: Vec<i32> = (first..first + rows).map(|draw| draw as i32).collect();
         let mut columns =
             vec![self.column(0, &vec![chain as i32; rows], rows)?, self.column(1, &draws, rows)?];
         for (values, width) in values.iter().zip(self.schema.widths).filter(|(_, width)| *width > 0) {
-            columns.push(self.column(columns.len(), &values[..rows * width], rows)?);
+            columns.push(self.column(columns.len(), &values.as_ref()[..rows * width], rows)?);
         }
         let group = RowGroupMetaData::builder(self.descriptor.clone())
             .set_column_metadata(columns)

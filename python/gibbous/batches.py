@@ -1,0 +1,87 @@
+"""Many signals under one problem."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from . import _gibbous, arrays, cluster
+from .arrays import Array
+from .errors import ConvergenceWarning
+from .sampling import Progress, Sampling
+from .statement import Statement, column, is_path, is_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Sources = list[str] | list[tuple[str, Array]]
+
+
+def batch(signals: Any, output: str | os.PathLike[str], *, problem: str | os.PathLike[str] | None = None, client: Any = None, **keys: Any) -> pd.DataFrame:
+    """Samples many signals into one partitioned Parquet data set, and returns the table of verdicts.
+
+    A signal that fails does not stop the rest, and a second call does only what is missing.
+
+    Args:
+        signals: A data frame or mapping with a signal in each column; a 2-D array with one in each row;
+            a file with one in each column; or a list of files.
+        output: The batch's folder. With a `client`, every worker must see it, and any files, at this path.
+        problem: A problem file that gives the keys.
+        client: A `dask.distributed` client to run on. The draws are the same with or without one.
+        **keys: As for `sample`.
+    """
+    import pandas as pd
+
+    sampling, output = Sampling.taken_from(keys), os.path.abspath(output)
+    sources = _sources(signals, keys)
+    statement = Statement(problem, keys)
+    everything = _gibbous.Signals(statement, sources)
+    everything.require_usable()
+    native = _gibbous.Batch(output, sampling)
+    with Progress(sampling.quiet) as progress:
+        if client is None:
+            shares = [native.sample(everything, progress)]
+        else:
+            # A worker's own threads run its tasks side by side.
+            sampling = replace(sampling, threads=sampling.threads or 1)
+            tasks = {share: (_Share(statement, sources, share), output, sampling) for share in cluster.shares(len(everything))}
+            shares = cluster.run(client, _sample_share, tasks, "sampling signals", progress)
+    verdicts, caveat = native.conclude(shares)
+    if caveat is not None:
+        warnings.warn(caveat.rstrip(), ConvergenceWarning, stacklevel=2)
+    return pd.DataFrame(json.loads(verdicts))
+
+
+def _sources(signals: Any, keys: dict[str, Any]) -> Sources:
+    """Also moves a table's columns of positions and errors into `keys`."""
+    if is_path(signals):
+        return [os.path.abspath(signals)]
+    if is_table(signals):
+        named = {key: keys[key] for key in ("position", "error") if isinstance(keys.get(key), str)}
+        keys.setdefault("position", arrays.own_positions(signals))
+        keys.update({key: column(signals, key, name) for key, name in named.items()})
+        names = [name for name in getattr(signals, "columns", signals) if name not in named.values()]
+        return [(str(name), arrays.floats(f"signal {name}", signals[name])) for name in names]
+    signals = list(signals)
+    if all(map(is_path, signals)):
+        return [os.path.abspath(path) for path in signals]
+    return [(str(index), arrays.floats(f"signal {index}", row)) for index, row in enumerate(signals)]
+
+
+class _Share:
+    """One task's signals. Arrays travel only to their own task; files are all named, as names depend on that."""
+
+    def __init__(self, statement: Statement, sources: Sources, share: range) -> None:
+        in_files = isinstance(sources[0], str)
+        self.statement = statement
+        self.sources = sources if in_files else sources[share.start : share.stop]
+        self.kept = share if in_files else range(len(share))
+
+
+def _sample_share(share: _Share, output: str, sampling: Sampling) -> str:
+    signals = _gibbous.Signals(share.statement, share.sources)
+    signals.keep(share.kept.start, share.kept.stop)
+    return _gibbous.Batch(output, sampling).sample(signals, Progress(quiet=True))

@@ -1,0 +1,150 @@
+"""Draws, and what they say."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _gibbous, display
+from .arrays import Array
+from .problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Fit(display.Reported):
+    """The result of `sample`, `prior`, `resume` or `load`. Printing it gives the verdict and the findings.
+
+    Draws are read-only arrays of (chain, draw, ...). A variable that the model does not learn is None.
+    """
+
+    def __init__(self, native: _gibbous.Fit) -> None:
+        self._native = native
+        self._arrays: dict[str, Array | None] = {}
+
+    @cached_property
+    def problem(self) -> Problem:
+        """The problem that was sampled."""
+        return Problem._around(self._native.problem())
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """What `run.json` holds: the verdict, the seed and other settings, and the time taken."""
+        record: dict[str, Any] = json.loads(self._native.record())
+        return record
+
+    @property
+    def converged(self) -> bool:
+        """Whether the draws can be relied on."""
+        return self._native.caveat() is None
+
+    @property
+    def seed(self) -> int:
+        """The seed that gives these draws again."""
+        return int(self.record["seed"])
+
+    def _draws(self, name: str) -> Array | None:
+        if name not in self._arrays:
+            widths, array = self._native.widths(), self._native.array(name)
+            tail = self.problem.shape if name == "x" else (width,) if (width := widths.get(name)) else ()
+            shape = (self.record["chains"], self._native.draws(), *tail)
+            self._arrays[name] = array.reshape(shape) if array is not None and name in widths else None
+        return self._arrays[name]
+
+    @property
+    def x(self) -> Array:
+        """The signal: (chain, draw, n), or for an image (chain, draw, row, column)."""
+        return np.asarray(self._draws("x"))
+
+    @property
+    def theta(self) -> Array | None:
+        """The increments' variances: one under a shared prior, and one each under a local prior."""
+        return self._draws("theta")
+
+    @property
+    def theta_scale(self) -> Array | None:
+        """The hyperprior's scale."""
+        return self._draws("theta_scale")
+
+    @property
+    def noise_variance(self) -> Array | None:
+        """The noise's variance; with stated errors, the square of the factor on them."""
+        return self._draws("noise_variance")
+
+    @property
+    def background(self) -> Array | None:
+        """The background's coefficients."""
+        return self._draws("background")
+
+    @property
+    def log_likelihood(self) -> Array:
+        """The log density of all the data."""
+        return np.asarray(self._draws("log_likelihood"))
+
+    def _tables(self, level: float, jump_size: float | None = None) -> tuple[pd.DataFrame, dict[str, Any]]:
+        import pandas as pd
+
+        rows, text = self._native.summary(level, jump_size)
+        names = json.loads(text)
+        return pd.DataFrame(rows.reshape(-1, len(names["columns"])), columns=names["columns"]), names
+
+    def _placed(self, table: pd.DataFrame) -> pd.DataFrame:
+        places = np.meshgrid(*self.problem.axes.values(), indexing="ij")
+        for index, (name, place) in enumerate(zip(self.problem.axes, places, strict=True)):
+            table.insert(index, name, place.ravel())
+        return table
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """The table of `summary.csv`: each point's mean, interval, simultaneous band, ESS and R-hat."""
+        table, names = self._tables(level)
+        return self._placed(table.iloc[: len(table) - len(names["figures"])].copy())
+
+    def quantities(self, level: float = 0.95) -> pd.DataFrame:
+        """The table of `quantities.csv`, indexed by name: the learned scalars and the derived figures."""
+        table, names = self._tables(level)
+        figures = table.iloc[len(table) - len(names["figures"]) :]
+        return figures.set_axis(names["figures"]).rename_axis("name")
+
+    def jumps(self, size: float | None = None) -> pd.DataFrame:
+        """For each point, the probability that the increment which ends there is larger than `size`."""
+        import pandas as pd
+
+        if (jumps := self._tables(0.95, size)[1]["jumps"]) is None:
+            return pd.DataFrame(columns=[*self.problem.axes, "probability", "size"])
+        return self._placed(pd.DataFrame({"probability": jumps["probabilities"], "size": jumps["size"]}))
+
+    def plot(self, ax: Axes | None = None, level: float = 0.95) -> Axes:
+        """Draws the mean with its pointwise and simultaneous bands. It needs matplotlib."""
+        mean, _, lower, _, upper, *band = self.summary(level).iloc[:, -11:-4].to_numpy().T
+        bands = {f"{level:.0%} for the whole curve": (band[0], band[1]), f"{level:.0%} at each point": (lower, upper)}
+        return display.plot(self.problem, "mean", mean, bands, ax)
+
+    def to_arviz(self) -> Any:
+        """The draws for ArviZ, with the data, posterior predictive draws and pointwise log-likelihood."""
+        from .inference_data import to_arviz
+
+        return to_arviz(self)
+
+    def export(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Writes the draws as one wide `.parquet` or `.csv`, which R's `posterior` reads."""
+        self._native.export(path, overwrite)
+
+    def to_html(self) -> str:
+        return self._native.html()
+
+    def __repr__(self) -> str:
+        return self._native.conclusion().rstrip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = {name: self._native.array(name) for name in self._native.widths()}
+        return _rebuild, (self.problem, self._native.record(), self._native.draws(), arrays)
+
+
+def _rebuild(problem: Problem, record: str, draws: int, arrays: dict[str, Array]) -> Fit:
+    return Fit(_gibbous.Fit(problem._native, record, draws, arrays))

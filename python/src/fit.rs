@@ -1,0 +1,167 @@
+//! Runs, and views of their draws.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use gibbous::credibility::Predictive;
+use gibbous::diagnostics::{Row, Summary, SummarySettings};
+use gibbous::report::Report;
+use gibbous::run::Conclusion;
+use gibbous::store::{Draws, Variable};
+use numpy::ndarray::ArrayView1;
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::problem::{Problem, vector};
+use crate::settings::Sampling;
+use crate::watch::watched;
+use crate::{from_json, raise, to_json};
+
+type Array<'py> = Bound<'py, PyArray1<f64>>;
+
+#[pyclass(frozen)]
+pub struct Fit(gibbous::Fit);
+
+#[pymethods]
+impl Fit {
+    /// Puts a pickled fit back together.
+    #[new]
+    fn new(
+        problem: &Problem,
+        record: &str,
+        draws: usize,
+        arrays: HashMap<String, PyReadonlyArray1<f64>>,
+    ) -> PyResult<Self> {
+        let record: gibbous::run::Record = from_json(record)?;
+        let arrays = Variable::ALL
+            .into_iter()
+            .filter_map(|variable| Some((variable, vector(arrays.get(variable.name())?))));
+        let draws = Draws::from_arrays(record.chains, draws, arrays).map_err(raise)?;
+        Ok(Self(gibbous::Fit::new(problem.0.clone(), draws, record)))
+    }
+
+    #[staticmethod]
+    fn draw(
+        py: Python,
+        problem: &Problem,
+        from_prior: bool,
+        sampling: Sampling,
+        output: Option<PathBuf>,
+        progress: Py<PyAny>,
+    ) -> PyResult<Self> {
+        let (settings, draw) =
+            (sampling.settings()?, if from_prior { gibbous::prior } else { gibbous::sample });
+        watched(py, progress, |observer| draw(&problem.0, &settings, output.as_deref(), observer)).map(Self)
+    }
+
+    #[staticmethod]
+    fn resume(py: Python, run: PathBuf, sampling: Sampling, progress: Py<PyAny>) -> PyResult<Self> {
+        let settings = sampling.settings()?;
+        watched(py, progress, |observer| gibbous::resume(run, &settings, observer)).map(Self)
+    }
+
+    #[staticmethod]
+    fn load(py: Python, run: PathBuf) -> PyResult<Self> {
+        py.detach(|| gibbous::load(run)).map(Self).map_err(raise)
+    }
+
+    fn problem(&self) -> Problem {
+        Problem(self.0.problem.clone())
+    }
+
+    fn record(&self) -> PyResult<String> {
+        to_json(&self.0.record)
+    }
+
+    fn draws(&self) -> usize {
+        self.0.draws.draws()
+    }
+
+    /// For each variable that the run has, its width, or `None` if it is a single number.
+    fn widths(&self) -> HashMap<&'static str, Option<usize>> {
+        let draws = &self.0.draws;
+        let present = Variable::ALL.into_iter().filter(|&variable| draws.width(variable) > 0);
+        present
+            .map(|variable| (variable.name(), draws.is_list(variable).then(|| draws.width(variable))))
+            .collect()
+    }
+
+    /// A variable's draws, flat and read-only. Those in memory are not copied.
+    fn array<'py>(this: Bound<'py, Self>, name: &str) -> PyResult<Option<Array<'py>>> {
+        let Some(variable) = Variable::ALL.into_iter().find(|variable| variable.name() == name) else {
+            return Ok(None);
+        };
+        let (py, draws) = (this.py(), &this.get().0.draws);
+        let array = match draws.array(variable) {
+            // SAFETY: the class is frozen, so the draws never change or move, and the array keeps it alive.
+            Some(values) => unsafe {
+                PyArray1::borrow_from_array(&ArrayView1::from(values), this.clone().into_any())
+            },
+            None => PyArray1::from_vec(py, py.detach(|| draws.to_array(variable)).map_err(raise)?),
+        };
+        array.getattr("flags")?.setattr("writeable", false)?;
+        Ok(Some(array))
+    }
+
+    /// The rows of `summary.csv`, then of `quantities.csv`, and as JSON their names and the jumps.
+    fn summary<'py>(
+        &self,
+        py: Python<'py>,
+        level: f64,
+        jump_size: Option<f64>,
+    ) -> PyResult<(Array<'py>, String)> {
+        let tabulate = |summary: &Summary| {
+            let rows: Vec<Row> = (0..summary.x.len())
+                .map(|j| summary.row(j))
+                .chain(summary.figures().map(|figure| figure.row()))
+                .collect();
+            let figures: Vec<_> = summary.figures().map(|figure| &figure.name).collect();
+            (
+                rows.concat(),
+                json!({ "columns": summary.column_names(), "figures": figures, "jumps": summary.jumps })
+                    .to_string(),
+            )
+        };
+        let (rows, names) = py
+            .detach(|| match (SummarySettings { level, jump_size }) {
+                usual if usual == SummarySettings::default() => self.0.summary().map(tabulate),
+                other => {
+                    Summary::with(&self.0.problem, &self.0.draws, other).map(|summary| tabulate(&summary))
+                }
+            })
+            .map_err(raise)?;
+        Ok((PyArray1::from_vec(py, rows), names))
+    }
+
+    fn predictive<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, Array<'py>)> {
+        let Predictive { data, log_likelihood } = py.detach(|| Predictive::of(&self.0)).map_err(raise)?;
+        Ok((PyArray1::from_vec(py, data), PyArray1::from_vec(py, log_likelihood)))
+    }
+
+    /// Why the draws should not be relied on, if they should not.
+    fn caveat(&self, py: Python) -> PyResult<Option<String>> {
+        if self.0.record.verdict.passed() || !self.0.record.finished() {
+            return Ok(self.0.unfinished());
+        }
+        py.detach(|| self.0.summary().map(|summary| Some(summary.convergence().to_string()))).map_err(raise)
+    }
+
+    fn conclusion(&self, py: Python) -> PyResult<String> {
+        py.detach(|| Conclusion::of(&self.0).map(|conclusion| conclusion.to_string())).map_err(raise)
+    }
+
+    /// The figures as JSON, and the text.
+    fn check(&self, py: Python) -> PyResult<(String, String)> {
+        let check = py.detach(|| gibbous::check(&self.0)).map_err(raise)?;
+        Ok((to_json(&check)?, check.to_string()))
+    }
+
+    fn html(&self, py: Python) -> PyResult<String> {
+        py.detach(|| Report::of_fit(&self.0, None).map(|report| report.html())).map_err(raise)
+    }
+
+    fn export(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {
+        py.detach(|| self.0.export(&path, overwrite)).map_err(raise)
+    }
+}

@@ -1,0 +1,56 @@
+//! The native half of the Python module: the same calls as the command's, with the GIL released.
+//!
+//! Arrays cross as NumPy arrays and everything else as JSON. `python/gibbous` gives them their Python shape.
+
+mod batch;
+mod fit;
+mod problem;
+mod results;
+mod settings;
+mod watch;
+
+use std::ffi::OsString;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pyo3::import_exception!(gibbous.errors, InputError);
+pyo3::import_exception!(gibbous.errors, RunError);
+
+fn raise(error: impl Into<gibbous::Error>) -> PyErr {
+    match error.into() {
+        gibbous::Error::Input(cause) => InputError::new_err(cause),
+        gibbous::Error::Failed(cause) => RunError::new_err(cause),
+    }
+}
+
+fn to_json(value: &impl Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(|cause| PyValueError::new_err(cause.to_string()))
+}
+
+fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
+    // Through a value, so that the message has no line and column of a text that the user never saw.
+    serde_json::from_str(text)
+        .and_then(serde_json::from_value)
+        .map_err(|cause| InputError::new_err(cause.to_string()))
+}
+
+/// Runs the `gibbous` command, and returns its exit status.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| gibbous::cli::main(arguments))
+}
+
+#[pymodule]
+mod _gibbous {
+    #[pymodule_export]
+    use super::{
+        batch::Batch, batch::Signals, fit::Fit, main, problem::Problem, results::Calibration,
+        results::Calibrator, results::Estimate,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

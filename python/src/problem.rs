@@ -1,0 +1,183 @@
+//! Problems from keys and arrays.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gibbous::cli::Shorthand;
+use gibbous::data::Image;
+use gibbous::problem::{Arrays, Grid, KernelArray, Spec};
+use gibbous::samplers::operator::{Operator, Sparse};
+use nalgebra::DMatrix;
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::{from_json, raise};
+
+type Vector<'py> = PyReadonlyArray1<'py, f64>;
+
+pub fn vector(array: &Vector) -> Vec<f64> {
+    array.as_array().to_vec()
+}
+
+/// The values in row-major order, and the shape if they are an image.
+fn flattened(array: &PyReadonlyArrayDyn<f64>) -> (Vec<f64>, Option<[usize; 2]>) {
+    let array = array.as_array();
+    (array.iter().copied().collect(), array.shape().try_into().ok())
+}
+
+/// The attributes of Python's `Statement`.
+#[derive(FromPyObject)]
+pub struct Statement<'py> {
+    path: Option<PathBuf>,
+    shorthand: String,
+    values: Option<PyReadonlyArrayDyn<'py, f64>>,
+    positions: Option<Vector<'py>>,
+    errors: Option<Vector<'py>>,
+    truth: Option<Vector<'py>>,
+    kernel: Option<PyReadonlyArrayDyn<'py, f64>>,
+    kernel_positions: Option<Vector<'py>>,
+    matrix: Option<Matrix<'py>>,
+}
+
+#[derive(FromPyObject)]
+enum Matrix<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    Sparse {
+        shape: [usize; 2],
+        row: PyReadonlyArray1<'py, usize>,
+        column: PyReadonlyArray1<'py, usize>,
+        value: Vector<'py>,
+    },
+    Callable {
+        shape: [usize; 2],
+        apply: Py<PyAny>,
+        adjoint: Py<PyAny>,
+    },
+}
+
+impl Statement<'_> {
+    pub fn parts(self) -> PyResult<(Spec, Arrays)> {
+        let overrides = from_json::<Shorthand>(&self.shorthand)?.overrides();
+        let spec = self
+            .path
+            .as_ref()
+            .map_or_else(|| Spec::parse("", &overrides), |path| Spec::load(path, &overrides));
+        let (values, shape) = self.values.as_ref().map(flattened).unwrap_or_default();
+        let [positions, errors, truth, kernel_positions] =
+            [self.positions, self.errors, self.truth, self.kernel_positions]
+                .map(|array| array.as_ref().map(vector));
+        let kernel = self.kernel.as_ref().map(|kernel| match flattened(kernel) {
+            (values, Some([rows, columns])) => KernelArray::Image(Image { rows, columns, values }),
+            (values, None) => KernelArray::Curve { positions: kernel_positions, values },
+        });
+        let matrix = self.matrix.map(Matrix::operator).transpose()?;
+        Ok((spec.map_err(raise)?, Arrays { values, shape, positions, errors, truth, kernel, matrix }))
+    }
+}
+
+impl Matrix<'_> {
+    fn operator(self) -> PyResult<Arc<dyn Operator>> {
+        Ok(match self {
+            Self::Dense(array) => {
+                let array = array.as_array();
+                Arc::new(DMatrix::from_fn(array.nrows(), array.ncols(), |i, j| array[[i, j]]))
+            }
+            Self::Sparse { shape: [m, n], row, column, value } => {
+                let entries = row.as_array().into_iter().zip(column.as_array()).zip(value.as_array());
+                Arc::new(Sparse::new(m, n, entries.map(|((&i, &j), &value)| (i, j, value))).map_err(raise)?)
+            }
+            Self::Callable { shape, apply, adjoint } => Arc::new(Callable { shape, apply, adjoint }),
+        })
+    }
+}
+
+/// An operator that lives in Python. Its products take the GIL.
+struct Callable {
+    shape: [usize; 2],
+    apply: Py<PyAny>,
+    adjoint: Py<PyAny>,
+}
+
+/// An operator cannot fail, so an exception is shown, and the NaN that it leaves ends the work.
+fn call(product: &Py<PyAny>, vector: &[f64], out: &mut [f64]) {
+    Python::attach(|py| {
+        let result = product.bind(py).call1((PyArray1::from_slice(py, vector),));
+        match result.and_then(|result| Ok(result.extract::<Vector>()?)) {
+            Ok(result) => out.iter_mut().zip(result.as_array()).for_each(|(out, value)| *out = *value),
+            Err(raised) => {
+                raised.write_unraisable(py, Some(product.bind(py)));
+                out.fill(f64::NAN);
+            }
+        }
+    });
+}
+
+impl Operator for Callable {
+    fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    fn columns(&self) -> usize {
+        self.shape[1]
+    }
+
+    fn apply(&self, x: &[f64], out: &mut [f64]) {
+        call(&self.apply, x, out);
+    }
+
+    fn adjoint(&self, y: &[f64], out: &mut [f64]) {
+        call(&self.adjoint, y, out);
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Problem(pub gibbous::problem::Problem);
+
+#[pymethods]
+impl Problem {
+    #[new]
+    fn new(py: Python, statement: Statement) -> PyResult<Self> {
+        let (spec, arrays) = statement.parts()?;
+        py.detach(|| gibbous::problem::Problem::new(spec, arrays)).map(Self).map_err(raise)
+    }
+
+    #[staticmethod]
+    fn open(py: Python, folder: PathBuf) -> PyResult<Self> {
+        py.detach(|| gibbous::problem::Problem::open(folder)).map(Self).map_err(raise)
+    }
+
+    fn save(&self, py: Python, folder: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(folder)).map_err(raise)
+    }
+
+    fn toml(&self) -> PyResult<String> {
+        self.0.spec.to_toml().map_err(raise)
+    }
+
+    fn data<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_vec(py, self.0.data())
+    }
+
+    fn truth<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+        self.0.truth.as_ref().map(|truth| PyArray1::from_slice(py, truth))
+    }
+
+    /// The grids of x and of the data, the axes' titles, and what was read.
+    fn layout(&self) -> String {
+        let (layout, labels) = (&self.0.layout, &self.0.layout.labels);
+        let grid = |grid: &Grid| match grid {
+            Grid::Line { positions } => json!({ "position": positions }),
+            Grid::Image { rows, columns } => {
+                json!({ "row": Vec::from_iter(0..*rows), "column": Vec::from_iter(0..*columns) })
+            }
+            Grid::Named { names } => json!({ "name": names }),
+        };
+        json!({
+            "x": grid(&layout.grid), "data": grid(&layout.data), "calendar": layout.calendar,
+            "titles": [labels.grid, labels.x], "logarithmic": layout.logarithmic, "direct": layout.direct,
+            "background": layout.background, "notes": self.0.notes,
+        })
+        .to_string()
+    }
+}

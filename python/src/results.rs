@@ -1,0 +1,111 @@
+//! Point estimates and calibrations.
+
+use std::path::PathBuf;
+
+use gibbous::credibility::{self, CalibrationSettings, Replicate};
+use gibbous::report::Report;
+use gibbous::run::require_no_run;
+use pyo3::prelude::*;
+
+use crate::problem::Problem;
+use crate::settings::Sampling;
+use crate::watch::watched;
+use crate::{from_json, raise, to_json};
+
+#[pyclass(frozen)]
+pub struct Estimate(gibbous::problem::Problem, gibbous::estimate::Estimate);
+
+#[pymethods]
+impl Estimate {
+    #[new]
+    fn new(py: Python, problem: &Problem, progress: Py<PyAny>) -> PyResult<Self> {
+        Ok(Self(problem.0.clone(), watched(py, progress, |observer| gibbous::map(&problem.0, observer))?))
+    }
+
+    fn json(&self) -> PyResult<String> {
+        to_json(&self.1)
+    }
+
+    fn text(&self) -> String {
+        self.1.describe(&self.0)
+    }
+
+    fn html(&self, py: Python) -> PyResult<String> {
+        py.detach(|| Report::of_estimate(&self.0, &self.1).map(|report| report.html())).map_err(raise)
+    }
+
+    fn write(&self, folder: PathBuf) -> PyResult<()> {
+        require_no_run(&folder).and_then(|()| self.1.write(&self.0, &folder)).map_err(raise)
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Calibration(gibbous::problem::Problem, credibility::Calibration);
+
+fn calibration_settings(sampling: Sampling, replicates: Option<usize>) -> PyResult<CalibrationSettings> {
+    Ok(CalibrationSettings { replicates, sampling: sampling.settings()?, engine: None })
+}
+
+#[pymethods]
+impl Calibration {
+    #[new]
+    fn new(
+        py: Python,
+        problem: &Problem,
+        sampling: Sampling,
+        replicates: Option<usize>,
+        progress: Py<PyAny>,
+    ) -> PyResult<Self> {
+        let settings = calibration_settings(sampling, replicates)?;
+        Ok(Self(
+            problem.0.clone(),
+            watched(py, progress, |observer| gibbous::calibrate(&problem.0, &settings, observer))?,
+        ))
+    }
+
+    fn json(&self) -> PyResult<String> {
+        to_json(&self.1)
+    }
+
+    fn text(&self) -> String {
+        self.1.to_string()
+    }
+
+    fn html(&self, py: Python) -> PyResult<String> {
+        py.detach(|| Report::of_calibration(&self.0, &self.1).map(|report| report.html())).map_err(raise)
+    }
+
+    fn write(&self, folder: PathBuf) -> PyResult<()> {
+        require_no_run(&folder).and_then(|()| self.1.write(&folder)).map_err(raise)
+    }
+}
+
+/// A calibration in steps, for workers. Replicates travel as JSON.
+#[pyclass(frozen)]
+pub struct Calibrator {
+    problem: gibbous::problem::Problem,
+    calibrator: credibility::Calibrator,
+    #[pyo3(get)]
+    replicates: usize,
+}
+
+#[pymethods]
+impl Calibrator {
+    #[new]
+    fn new(py: Python, problem: &Problem, sampling: Sampling, replicates: Option<usize>) -> PyResult<Self> {
+        let (problem, settings) = (problem.0.clone(), calibration_settings(sampling, replicates)?);
+        let calibrator = py.detach(|| credibility::Calibrator::new(&problem, &settings)).map_err(raise)?;
+        Ok(Self { replicates: settings.replicates_for(&problem).map_err(raise)?, problem, calibrator })
+    }
+
+    fn replicate(&self, py: Python, index: u64) -> PyResult<String> {
+        to_json(&py.detach(|| self.calibrator.replicate(index)).map_err(|cause| cause.to_string()))
+    }
+
+    fn conclude(&self, replicates: Vec<String>) -> PyResult<Calibration> {
+        let read =
+            |text: &String| Ok(from_json::<Result<Replicate, String>>(text)?.map_err(gibbous::Error::Failed));
+        let replicates = replicates.iter().map(read).collect::<PyResult<Vec<_>>>()?;
+        Ok(Calibration(self.problem.clone(), self.calibrator.conclude(&replicates).map_err(raise)?))
+    }
+}

@@ -1,0 +1,116 @@
+//! Many signals under one problem, sampled on all cores into one partitioned Parquet data set.
+//!
+//! Each signal's seed follows from the batch's seed and the signal's name, so its draws do not depend on the
+//! other signals, on their order, or on which process samples it.
+
+mod folder;
+mod signals;
+mod verdict;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gibbous_samplers::{Options, Sampler};
+use rayon::prelude::*;
+
+use folder::BatchFolder;
+pub use signals::Signals;
+pub use verdict::{SignalVerdict, Status, Verdicts};
+
+use crate::problem::Problem;
+use crate::run::{Observer, Settings, Stage, sample_with, supervise};
+use crate::{Error, Result};
+
+/// Samples each signal that `output` does not hold yet, and writes the table of verdicts.
+///
+/// A signal that fails gets its reason in the table, and does not stop the rest.
+pub fn batch(
+    signals: &Signals,
+    settings: &Settings,
+    output: &Path,
+    observer: &dyn Observer,
+) -> Result<Verdicts> {
+    signals.require_usable()?;
+    let batch = Batch::open(output, settings)?;
+    batch.conclude(batch.sample(signals, observer)?)
+}
+
+/// The steps of [`batch`], for callers that spread them over processes which share a file system.
+pub struct Batch {
+    folder: BatchFolder,
+    settings: Settings,
+}
+
+impl Batch {
+    /// Makes the folder, or opens it. Without a seed in `settings`, a batch keeps the one that it began with.
+    pub fn open(output: &Path, settings: &Settings) -> Result<Self> {
+        settings.validate()?;
+        Ok(Self { folder: BatchFolder::open(output, settings)?, settings: settings.clone() })
+    }
+
+    /// The verdicts of these signals. Those that the observer stopped are [`Status::Unfinished`].
+    pub fn sample(&self, signals: &Signals, observer: &dyn Observer) -> Result<Vec<SignalVerdict>> {
+        supervise(&self.settings, observer, |control| {
+            let options = Options { plain: self.settings.plain, ..Options::default() };
+            let shared =
+                signals.first().and_then(|first| Sampler::posterior(first.model.clone(), options).ok());
+            control.begin(Stage::Batch, 0, signals.len());
+            let sample = |index: usize| {
+                let name = signals.name(index);
+                let outcome = control.go_on().and_then(|()| {
+                    let problem = signals.problem(index)?;
+                    let set_up = || match &shared {
+                        Some(shared) => shared.with_data(problem.model.clone()),
+                        None => Sampler::posterior(problem.model.clone(), options),
+                    };
+                    // Few signals would leave cores idle, so each then spreads its chains over them.
+                    let threads = rayon::current_num_threads().div_ceil(signals.len());
+                    self.sample_one(name, &problem, || Ok(set_up()?), threads, control.stop)
+                });
+                control.add(1);
+                outcome.unwrap_or_else(|cause| match control.stopped() {
+                    true => SignalVerdict::without_draws(name, Status::Unfinished, String::new()),
+                    false => SignalVerdict::without_draws(name, Status::Failed, cause.to_string()),
+                })
+            };
+            Ok((0..signals.len()).into_par_iter().with_max_len(1).map(sample).collect())
+        })
+    }
+
+    fn sample_one(
+        &self,
+        name: &str,
+        problem: &Problem,
+        set_up: impl FnOnce() -> Result<Sampler>,
+        threads: usize,
+        stop: &AtomicBool,
+    ) -> Result<SignalVerdict> {
+        let seed = Some(self.folder.seed_for(name));
+        let settings = Settings { seed, threads: Some(threads), time_limit: None, ..self.settings.clone() };
+        let request = folder::request_digest(problem, &settings);
+        if let Some(done) = self.folder.finished(name, &request, settings.overwrite)? {
+            return Ok(done);
+        }
+        let fit = sample_with(&set_up()?, problem, &settings, None, &Stopped(stop))?;
+        if !fit.record.finished() {
+            return Err(Error::Failed("interrupted".into()));
+        }
+        self.folder.store(name, request, &fit)
+    }
+
+    /// Writes `verdicts.csv`: these verdicts, then those of any other signal that the folder holds.
+    pub fn conclude(&self, mut verdicts: Vec<SignalVerdict>) -> Result<Verdicts> {
+        verdicts.extend(self.folder.others(&verdicts)?);
+        let verdicts = Verdicts(verdicts);
+        verdicts.write(&self.folder.verdicts_path())?;
+        Ok(verdicts)
+    }
+}
+
+struct Stopped<'a>(&'a AtomicBool);
+
+impl Observer for Stopped<'_> {
+    fn should_stop(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

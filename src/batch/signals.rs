@@ -1,0 +1,142 @@
+//! The signals of a batch, and the problem that each one poses.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::data::{Column, Hints, Kind};
+use crate::problem::{Arrays, Problem, Spec};
+use crate::{Error, Result};
+
+/// Named signals that share the keys of one problem.
+pub struct Signals {
+    spec: Spec,
+    /// What all signals share: positions, errors, a kernel or a matrix.
+    arrays: Arrays,
+    signals: Vec<(String, Source)>,
+    /// The first problem that can be built. The others share its operator where they can.
+    first: OnceLock<Option<Problem>>,
+    /// What was read, as sentences for the user.
+    pub notes: Vec<String>,
+}
+
+enum Source {
+    Values(Result<Vec<f64>>),
+    File(PathBuf),
+}
+
+impl Signals {
+    /// Named values, each of which takes the place of `arrays.values`.
+    pub fn of_values(spec: Spec, arrays: Arrays, values: Vec<(String, Vec<f64>)>) -> Result<Self> {
+        Self::new(
+            spec,
+            arrays,
+            values.into_iter().map(|(name, values)| (name, Source::Values(Ok(values)))).collect(),
+        )
+    }
+
+    /// A signal from each file, named by the file's stem; or, from one file, a signal from each of its columns.
+    pub fn of_files(spec: Spec, arrays: Arrays, paths: &[PathBuf]) -> Result<Self> {
+        if let ([path], None) = (paths, &spec.data.value) {
+            return Self::of_columns(spec, arrays, path);
+        }
+        let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let stems: HashSet<_> = paths.iter().map(|path| stem(path).to_lowercase()).collect();
+        let name =
+            |path: &Path| if stems.len() == paths.len() { stem(path) } else { path.display().to_string() };
+        Self::new(spec, arrays, paths.iter().map(|path| (name(path), Source::File(path.clone()))).collect())
+    }
+
+    fn of_columns(mut spec: Spec, mut arrays: Arrays, path: &Path) -> Result<Self> {
+        let data = &mut spec.data;
+        let table = Hints { decimal: data.decimal, dates: data.dates, lines: data.lines }.read_table(path)?;
+        let find = |key: &Option<Column>| key.as_ref().map(|column| table.find(column)).transpose();
+        let ordered = |&column: &usize| {
+            table.numbers(column).is_ok_and(|values| values.is_sorted() || values.iter().rev().is_sorted())
+        };
+        let position = find(&data.position)?.or(table.candidates().first().copied().filter(ordered));
+        let (error, kernel) = (find(&data.error)?, find(&spec.operator.value).ok().flatten());
+        if let Some(position) = position {
+            arrays.positions = Some(table.numbers(position)?);
+            data.position_label.get_or_insert(table.name(position));
+            if let Kind::Dates(calendar) = table.kind(position) {
+                data.calendar = Some(calendar);
+            }
+        }
+        arrays.errors = error.map(|column| table.numbers(column)).transpose()?.or(arrays.errors);
+        (data.file, data.position, data.error) = (Some(path.to_owned()), None, None);
+
+        // A column that cannot be read is still a signal, so that the table of verdicts says why it has no draws.
+        let taken = [position, error, kernel.filter(|_| spec.operator.file.is_none())];
+        let columns = (0..table.width()).filter(|&column| !taken.contains(&Some(column)));
+        let signals =
+            columns.map(|column| (table.name(column), Source::Values(table.numbers(column)))).collect();
+        let mut signals = Self::new(spec, arrays, signals)?;
+        let positions = position.map_or("0, 1, 2, …".into(), |column| format!("{:?}", table.name(column)));
+        let (count, rows) = (signals.len(), table.rows());
+        signals.notes.push(format!(
+            "Read {count} signals of {rows} rows from {}, at positions {positions}.",
+            path.display()
+        ));
+        Ok(signals)
+    }
+
+    fn new(spec: Spec, arrays: Arrays, signals: Vec<(String, Source)>) -> Result<Self> {
+        // Names become folders, which some file systems tell apart only beyond letter case.
+        let mut seen = HashSet::new();
+        if let Some((name, _)) = signals.iter().find(|(name, _)| !seen.insert(name.to_lowercase())) {
+            return Err(Error::Input(format!(
+                "two signals are named {name:?}; each needs a name of its own"
+            )));
+        }
+        if signals.is_empty() {
+            return Err(Error::Input("there are no signals to sample".into()));
+        }
+        Ok(Self { spec, arrays, signals, first: OnceLock::new(), notes: Vec::new() })
+    }
+
+    /// Keeps only these signals, as one worker's share.
+    pub fn keep(&mut self, range: Range<usize>) {
+        self.signals.truncate(range.end);
+        self.signals.drain(..range.start.min(self.signals.len()));
+        self.first.take();
+    }
+
+    pub fn len(&self) -> usize {
+        self.signals.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.signals.is_empty()
+    }
+
+    /// Fails if no signal makes a problem, since the fault is then in the keys.
+    pub fn require_usable(&self) -> Result<()> {
+        match self.first() {
+            None if !self.is_empty() => self.problem(0).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn name(&self, index: usize) -> &str {
+        &self.signals[index].0
+    }
+
+    pub(super) fn first(&self) -> Option<&Problem> {
+        self.first.get_or_init(|| (0..self.len()).find_map(|index| self.build(index, None).ok())).as_ref()
+    }
+
+    pub(super) fn problem(&self, index: usize) -> Result<Problem> {
+        self.build(index, self.first())
+    }
+
+    fn build(&self, index: usize, beside: Option<&Problem>) -> Result<Problem> {
+        let (mut spec, mut arrays) = (self.spec.clone(), self.arrays.clone());
+        match &self.signals[index].1 {
+            Source::Values(values) => arrays.values = values.clone()?,
+            Source::File(path) => spec.data.file = Some(path.clone()),
+        }
+        Problem::beside(beside, spec, arrays)
+    }
+}

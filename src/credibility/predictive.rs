@@ -1,0 +1,35 @@
+//! What each draw says of each datum, for predictive checks and cross-validation.
+
+use gibbous_samplers::stream;
+
+use crate::{Fit, Result};
+
+/// Replicated data take a stream that no chain has.
+const STREAM: u64 = u64::MAX;
+
+/// Row-major arrays of (chain, draw, datum).
+pub struct Predictive {
+    /// Fresh data from each draw. A gap gets its noise-free value.
+    pub data: Vec<f64>,
+    /// The log density of each actual datum; 0 at a gap.
+    pub log_likelihood: Vec<f64>,
+}
+
+impl Predictive {
+    /// The run's seed decides the fresh noise.
+    pub fn of(fit: &Fit) -> Result<Self> {
+        let (model, mut rng) = (&fit.problem.model, stream(fit.record.seed, STREAM));
+        let (mut data, mut log_likelihood) = (Vec::new(), Vec::new());
+        let mut fitted = vec![0.0; model.data.len()];
+        fit.draws.for_each(1, |draw| {
+            let state = draw.state(&fit.problem);
+            model.predict(&state.signal, &mut fitted);
+            let density = model.noise.log_density(state.variances.noise_variance);
+            log_likelihood.extend((0..fitted.len()).map(|i| density(i, model.data[i] - fitted[i])));
+            model.noise.add_to(&mut fitted, state.variances.noise_variance, &mut rng);
+            fit.problem.layout.restore_data(&mut fitted);
+            data.extend_from_slice(&fitted);
+        })?;
+        Ok(Self { data, log_likelihood })
+    }
+}
