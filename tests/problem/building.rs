@@ -150,17 +150,6 @@ fn quantities_weigh_a_signal_by_its_cells_and_amplitudes_equally() {
         .for_each(|(found, expected)| assert_close(found, expected, 1e-14));
 }
 
-<<<<<<< HEAD
-#[test]
-fn other_values_share_the_operator_and_get_their_own_defaults() {
-    let keys = "operator.width=0.03;data.range=0.2,0.9";
-    let (first, mut arrays) = (problem(keys, boxcar()), boxcar());
-    arrays.values.iter_mut().for_each(|value| *value *= 1e3);
-    let second = first.with_values(&arrays.values).unwrap();
-    assert!(Arc::ptr_eq(&first.model.operator, &second.model.operator));
-    let afresh = problem(keys, arrays);
-    assert_eq!((fingerprint(&second.model), second.spec), (fingerprint(&afresh.model), afresh.spec));
-}
 
 #[test]
 fn a_responses_delay_and_dark_level_are_recovered() {
@@ -183,5 +172,3 @@ fn a_responses_delay_and_dark_level_are_recovered() {
     assert_close(shift, -2.6, 5e-3);
     assert_close(dark, 0.05, 1e-9);
 }
-=======
->>>>>>> 194f68c (Add batches and the Python module)
