@@ -34,7 +34,19 @@ ONE_CORE = ("--threads", 1, "--no-report")
 
 
 def row(*cells: object) -> None:
-    print("|", " | ".join(f"{cell:,.3g}" if isinstance(cell, float) and cell < 100 else f"{cell:,.0f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(
+            f"{cell:,.3g}"
+            if isinstance(cell, float) and cell < 100
+            else f"{cell:,.0f}"
+            if isinstance(cell, float)
+            else str(cell)
+            for cell in cells
+        ),
+        "|",
+        flush=True,
+    )
 
 
 def table(*headings: str) -> None:
@@ -51,7 +63,9 @@ def timed(work: Callable[[], object]) -> float:
 
 def raw_sweeps_per_second(peers: Path, workload: str) -> float:
     sys.path.insert(0, str(peers))
-    sweeps = importlib.import_module("peer_numpy").gibbs(importlib.import_module("workloads").load(workload), np.random.default_rng(1))
+    sweeps = importlib.import_module("peer_numpy").gibbs(
+        importlib.import_module("workloads").load(workload), np.random.default_rng(1)
+    )
     next(sweeps)
     return len(image_peers.draws_within(2, lambda: next(sweeps)[:0])) / 2
 
@@ -66,11 +80,21 @@ def in_memory_rate(name: str, draws: int, seed: int) -> float:
 def samplers(options: argparse.Namespace) -> None:
     table("problem", "gibbous, ESS/s", "NumPy peer", "ratio")
     for name, (workload, seconds, draws) in WORKLOADS.items():
-        runs = [sample(PROBLEMS / f"{name}.toml", "--draws", draws, *ONE_CORE, seed=seed) for seed in (1, 2, 3)]
+        runs = [
+            sample(PROBLEMS / f"{name}.toml", "--draws", draws, *ONE_CORE, seed=seed) for seed in (1, 2, 3)
+        ]
         assert all(run.converged for run in runs), name
         ours = median(run.rate for run in runs)
         if seconds:
-            call = [sys.executable, "-B", options.peers / "run.py", "numpy", workload, "--seconds", str(seconds)]
+            call = [
+                sys.executable,
+                "-B",
+                options.peers / "run.py",
+                "numpy",
+                workload,
+                "--seconds",
+                str(seconds),
+            ]
             peer = json.loads(subprocess.check_output(call, stderr=subprocess.DEVNULL))
             rate, verdict = peer["ess_per_s"], "" if peer["converged"] else f" (R-hat {peer['rhat']:.2f})"
             row(f"`{name}`", ours, f"{rate:,.5g} ESS/s{verdict}", ours / rate)
@@ -86,7 +110,13 @@ def image(options: argparse.Namespace) -> None:
     b, peer = image_peers.measurement(), image_peers
     np.save(options.scratch / "image.npy", b)
     keys = [f"noise.sd={peer.SD}", f"prior.hyperprior.scale={2 * peer.LAPLACE_SCALE**2}"]
-    model = ["--blur", peer.WIDTH, "--outside", "periodic", *(part for key in keys for part in ("--set", key))]
+    model = [
+        "--blur",
+        peer.WIDTH,
+        "--outside",
+        "periodic",
+        *(part for key in keys for part in ("--set", key)),
+    ]
     run = sample(options.scratch / "image.npy", *model, "--draws", 300, *ONE_CORE)
     table("128 × 128, Laplace", "least ESS", "largest R-hat", "seconds", "ESS/s", "gibbous is faster by")
     row("gibbous", run.ess, f"{run.record['convergence']['r_hat']:.2f}", run.drawing_seconds, run.rate, "")
@@ -101,7 +131,17 @@ def image(options: argparse.Namespace) -> None:
 def others(options: argparse.Namespace) -> None:
     table("job", "gibbous, s", "peer, s", "ratio")
     run = options.scratch / "run"
-    gibbous("sample", PROBLEMS / "boxcar-inverse-gamma.toml", "--draws", 10_000, "--no-theta", *ONE_CORE, "-q", "-o", run)
+    gibbous(
+        "sample",
+        PROBLEMS / "boxcar-inverse-gamma.toml",
+        "--draws",
+        10_000,
+        "--no-theta",
+        *ONE_CORE,
+        "-q",
+        "-o",
+        run,
+    )
     ours = median(gibbous("summary", run, "--csv", "--threads", 1).seconds for _ in range(5))
     draws = az.convert_to_dataset(np.array(importlib.import_module("gibbous").load(run).x))
     peer = timed(lambda: az.summary(draws))
@@ -109,8 +149,14 @@ def others(options: argparse.Namespace) -> None:
     for data, width, sd in (("boxcar160", 0.05, 0.0197), ("steps1000", 0.01, 0.026)):
         keys = [f"data.file={PROBLEMS / data}.csv", f"operator.width={width}", f"noise.sd={sd}"]
         call = ["map", PROBLEMS / "boxcar-gamma-map.toml", *(part for key in keys for part in ("--set", key))]
-        ours = median(gibbous(*call, "--no-report", "-q", "-o", options.scratch / f"{data}-{i}").seconds for i in range(5))
-        answer, b = column(options.scratch / f"{data}-0" / "map.csv", "map"), column(PROBLEMS / f"{data}.csv", "b")
+        ours = median(
+            gibbous(*call, "--no-report", "-q", "-o", options.scratch / f"{data}-{i}").seconds
+            for i in range(5)
+        )
+        answer, b = (
+            column(options.scratch / f"{data}-0" / "map.csv", "map"),
+            column(PROBLEMS / f"{data}.csv", "b"),
+        )
         peer = scipy_ias.seconds_to_reach(np.array(answer), np.array(b), width, sd, shape=1.51, scale=1e-3)
         row(f"IAS at n = {len(b):,}, against SciPy", ours, peer, peer / ours)
 
@@ -118,14 +164,23 @@ def others(options: argparse.Namespace) -> None:
 def latency(_: argparse.Namespace) -> None:
     table("on two cores", "figure")
     problem = (PROBLEMS / "boxcar-inverse-gamma.toml", "--draws", 10_000, "--no-report")
-    speed_ups = [sample(*problem, "--threads", 1).drawing_seconds / sample(*problem, "--threads", 2).drawing_seconds for _ in range(3)]
+    speed_ups = [
+        sample(*problem, "--threads", 1).drawing_seconds / sample(*problem, "--threads", 2).drawing_seconds
+        for _ in range(3)
+    ]
     row("two threads against one", median(speed_ups))
     for name, arguments in (
         ("`boxcar-learned`", [PROBLEMS / "boxcar-learned.toml"]),
         ("`boxcar160.csv --blur 0.05`", [PROBLEMS / "boxcar160.csv", "--value", "b", "--blur", 0.05]),
     ):
-        row(f"{name}, seconds from start to report", median(sample(*arguments, seed=seed).usage.seconds for seed in range(1, 10)))
-    row("`calibrate boxcar-inverse-gamma`, 1,000 replicates, seconds", gibbous("calibrate", problem[0], "--replicates", 1000, "--seed", 1, "--no-report", "-q").seconds)
+        row(
+            f"{name}, seconds from start to report",
+            median(sample(*arguments, seed=seed).usage.seconds for seed in range(1, 10)),
+        )
+    row(
+        "`calibrate boxcar-inverse-gamma`, 1,000 replicates, seconds",
+        gibbous("calibrate", problem[0], "--replicates", 1000, "--seed", 1, "--no-report", "-q").seconds,
+    )
 
 
 def scale(options: argparse.Namespace) -> None:
@@ -138,7 +193,11 @@ def scale(options: argparse.Namespace) -> None:
     table("steps under a 3-sample blur", "seconds", "peak MB")
     for n in (10_000, 100_000):
         run = sample(*steps(n), "--warmup", 60, "--draws", 4, "--no-report")
-        row(f"a sweep at n = {n:,}, on one core", run.record["seconds"]["warmup"] / (2 * 60), run.usage.megabytes)
+        row(
+            f"a sweep at n = {n:,}, on one core",
+            run.record["seconds"]["warmup"] / (2 * 60),
+            run.usage.megabytes,
+        )
     run = sample(*steps(100_000))
     row(f"`sample` at n = 100,000 ({run.record['verdict']})", run.usage.seconds, run.usage.megabytes)
     fixed = ("--set", "prior.variance=1e-3", "--set", "noise.sd=0.05")
@@ -147,13 +206,18 @@ def scale(options: argparse.Namespace) -> None:
 
 
 # Each table, and the number of cores that it is measured on.
-TABLES = {measure.__name__: (measure, cores) for measure, cores in ((samplers, 1), (others, 1), (image, 1), (latency, 2), (scale, 2))}
+TABLES = {
+    measure.__name__: (measure, cores)
+    for measure, cores in ((samplers, 1), (others, 1), (image, 1), (latency, 2), (scale, 2))
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--peers", type=Path, default=ROOT.parent / "shared" / "peers", help="the 1-D peer samplers")
+    parser.add_argument(
+        "--peers", type=Path, default=ROOT.parent / "shared" / "peers", help="the 1-D peer samplers"
+    )
     parser.add_argument("--image-seconds", type=float, default=120, help="each image peer's budget")
     options, available = parser.parse_args(), sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as scratch:

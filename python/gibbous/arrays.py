@@ -25,7 +25,9 @@ def floats(name: str, values: Any, dimensions: tuple[int, ...] = (1,)) -> Array:
         raise InputError(f"{name} must be real numbers: {cause}") from cause
     if array.ndim not in dimensions or array.size == 0:
         wanted = " or ".join(map(str, dimensions))
-        raise InputError(f"{name} must be a non-empty array of {wanted} dimensions, not of shape {array.shape}")
+        raise InputError(
+            f"{name} must be a non-empty array of {wanted} dimensions, not of shape {array.shape}"
+        )
     return np.require(np.asarray(array), requirements="A")
 
 

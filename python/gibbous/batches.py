@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 Sources = list[str] | list[tuple[str, Array]]
 
 
-def batch(signals: Any, output: str | os.PathLike[str], *, problem: str | os.PathLike[str] | None = None, client: Any = None, **keys: Any) -> pd.DataFrame:
+def batch(
+    signals: Any,
+    output: str | os.PathLike[str],
+    *,
+    problem: str | os.PathLike[str] | None = None,
+    client: Any = None,
+    **keys: Any,
+) -> pd.DataFrame:
     """Samples many signals into one partitioned Parquet data set, and returns the table of verdicts.
 
     A signal that fails does not stop the rest, and a second call does only what is missing.
@@ -47,7 +54,10 @@ def batch(signals: Any, output: str | os.PathLike[str], *, problem: str | os.Pat
         else:
             # A worker's own threads run its tasks side by side.
             sampling = replace(sampling, threads=sampling.threads or 1)
-            tasks = {share: (_Share(statement, sources, share), output, sampling) for share in cluster.shares(len(everything))}
+            tasks = {
+                share: (_Share(statement, sources, share), output, sampling)
+                for share in cluster.shares(len(everything))
+            }
             shares = cluster.run(client, _sample_share, tasks, "sampling signals", progress)
     verdicts, caveat = native.conclude(shares)
     if caveat is not None:

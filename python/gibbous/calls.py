@@ -47,7 +47,15 @@ def prior(source: Any, *, output: Folder | None = None, **keys: Any) -> Fit:
     return _judged(_draw(source, True, output, keys))
 
 
-def resume(run: Folder, *, draws: int | None = None, threads: int | None = None, time_limit: float | None = None, report: bool = True, quiet: bool = False) -> Fit:
+def resume(
+    run: Folder,
+    *,
+    draws: int | None = None,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    report: bool = True,
+    quiet: bool = False,
+) -> Fit:
     """Finishes a stopped run, or extends one to `draws`, just as if it had never stopped."""
     sampling = Sampling(draws=draws, threads=threads, time_limit=time_limit, report=report)
     with Progress(quiet) as progress:
@@ -59,7 +67,9 @@ def load(run: Folder) -> Fit:
     return _judged(_gibbous.Fit.load(run))
 
 
-def map(source: Any, *, output: Folder | None = None, report: bool = True, quiet: bool = False, **keys: Any) -> Estimate:
+def map(
+    source: Any, *, output: Folder | None = None, report: bool = True, quiet: bool = False, **keys: Any
+) -> Estimate:
     """Finds the most probable x: in closed form, or by IAS where θ is unknown.
 
     `source` and `keys` state a `Problem`. With `output`, it also writes `map.csv` and the report there.
@@ -79,7 +89,14 @@ def check(fit: Fit | Folder) -> Check:
     return Check(*(fit if isinstance(fit, Fit) else load(fit))._native.check())
 
 
-def calibrate(source: Any, *, replicates: int | None = None, output: Folder | None = None, client: Any = None, **keys: Any) -> Calibration:
+def calibrate(
+    source: Any,
+    *,
+    replicates: int | None = None,
+    output: Folder | None = None,
+    client: Any = None,
+    **keys: Any,
+) -> Calibration:
     """Tests whether a problem's envelopes hold what they claim, on truths drawn from its prior.
 
     It takes the arguments of `sample`. With a `dask.distributed` `client`, the replicates run on its
@@ -91,7 +108,9 @@ def calibrate(source: Any, *, replicates: int | None = None, output: Folder | No
         if client is None:
             native = _gibbous.Calibration(problem._native, sampling, replicates, progress)
         else:
-            sampling = replace(sampling, seed=secrets.randbits(32) if sampling.seed is None else sampling.seed)
+            sampling = replace(
+                sampling, seed=secrets.randbits(32) if sampling.seed is None else sampling.seed
+            )
             calibrator = _gibbous.Calibrator(problem._native, sampling, replicates)
             tasks = {share: (problem, sampling, share) for share in cluster.shares(calibrator.replicates)}
             shares = cluster.run(client, _replicates, tasks, "calibrating", progress)
@@ -119,7 +138,12 @@ def _judged(native: _gibbous.Fit) -> Fit:
     return Fit(native)
 
 
-def _store(result: ReportedFindings, native: _gibbous.Estimate | _gibbous.Calibration, output: Folder | None, report: bool) -> None:
+def _store(
+    result: ReportedFindings,
+    native: _gibbous.Estimate | _gibbous.Calibration,
+    output: Folder | None,
+    report: bool,
+) -> None:
     if output is not None:
         native.write(output)
         if report:

@@ -18,7 +18,13 @@ def shares(count: int) -> list[range]:
     return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
 
-def run(client: Any, work: Callable[..., T], tasks: Mapping[range, tuple[Any, ...]], stage: str, progress: Progress) -> list[T]:
+def run(
+    client: Any,
+    work: Callable[..., T],
+    tasks: Mapping[range, tuple[Any, ...]],
+    stage: str,
+    progress: Progress,
+) -> list[T]:
     """Calls `work` with each task's arguments, and returns the results in order."""
     from distributed import as_completed
 

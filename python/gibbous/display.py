@@ -32,7 +32,9 @@ class Reported(ABC):
         return f'<iframe srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
 
 
-def plot(problem: Problem, label: str, x: Array, bands: dict[str, tuple[Array, Array]], ax: Axes | None) -> Axes:
+def plot(
+    problem: Problem, label: str, x: Array, bands: dict[str, tuple[Array, Array]], ax: Axes | None
+) -> Axes:
     """Draws x inside its bands, widest first, with the data and the truth where they share its axes."""
     import matplotlib.pyplot as plt
 

@@ -122,7 +122,10 @@ class Fit(display.Reported):
     def plot(self, ax: Axes | None = None, level: float = 0.95) -> Axes:
         """Draws the mean with its pointwise and simultaneous bands. It needs matplotlib."""
         mean, _, lower, _, upper, *band = self.summary(level).iloc[:, -11:-4].to_numpy().T
-        bands = {f"{level:.0%} for the whole curve": (band[0], band[1]), f"{level:.0%} at each point": (lower, upper)}
+        bands = {
+            f"{level:.0%} for the whole curve": (band[0], band[1]),
+            f"{level:.0%} at each point": (lower, upper),
+        }
         return display.plot(self.problem, "mean", mean, bands, ax)
 
     def to_arviz(self) -> Any:

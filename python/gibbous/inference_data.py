@@ -29,10 +29,13 @@ def to_arviz(fit: Fit) -> Any:
     observed = np.flatnonzero(~np.isnan(problem.data))
     places = np.meshgrid(*problem.data_axes.values(), indexing="ij")
     where: dict[str, Any] = {"datum": observed} | {
-        f"data_{name}": ("datum", place.ravel()[observed]) for name, place in zip(problem.data_axes, places, strict=True)
+        f"data_{name}": ("datum", place.ravel()[observed])
+        for name, place in zip(problem.data_axes, places, strict=True)
     }
     replicated, pointwise = (
-        xr.Dataset({"b": ((*sample, "datum"), values.reshape(chains, draws, -1)[..., observed])}, coords | where)
+        xr.Dataset(
+            {"b": ((*sample, "datum"), values.reshape(chains, draws, -1)[..., observed])}, coords | where
+        )
         for values in fit._native.predictive()
     )
     groups = {"observed_data": xr.Dataset({"b": ("datum", problem.data.ravel()[observed])}, where)}

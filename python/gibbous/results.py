@@ -71,7 +71,9 @@ class Estimate(ReportedFindings):
         self.lower, self.upper = self.map - 2 * self.sd, self.map + 2 * self.sd
 
     def _array(self, name: str) -> Array:
-        self.figures[name] = array = np.array(self.figures[name], dtype=np.float64).reshape(self.problem.shape)
+        self.figures[name] = array = np.array(self.figures[name], dtype=np.float64).reshape(
+            self.problem.shape
+        )
         return array
 
     def plot(self, ax: Axes | None = None) -> Axes:

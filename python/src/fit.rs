@@ -124,10 +124,11 @@ impl Fit {
             )
         };
         let (rows, names) = py
-            .detach(|| match (SummarySettings { level, jump_size }) {
+            .detach(|| match (SummarySettings { level, jump_size, prior: false }) {
                 usual if usual == SummarySettings::default() => self.0.summary().map(tabulate),
                 other => {
-                    Summary::with(&self.0.problem, &self.0.draws, other).map(|summary| tabulate(&summary))
+                    let settings = SummarySettings { prior: self.0.is_prior(), ..other };
+                    Summary::with(&self.0.problem, &self.0.draws, settings).map(|summary| tabulate(&summary))
                 }
             })
             .map_err(raise)?;

@@ -111,8 +111,7 @@ fn data_from_the_model_raise_false_alarms_at_no_more_than_the_stated_rate() {
             template.model.predict(&truth.signal, &mut data);
             template.model.noise.add_to(&mut data, truth.variances.noise_variance, &mut stream(seed, 101));
             let settings = Settings { seed: Some(seed), chains: 1, draws: Some(150), ..Settings::default() };
-            let fit =
-                gibbous::sample(&template.with_values(&data).unwrap(), &settings, None, &Silent).unwrap();
+            let fit = gibbous::sample(&with_values(&template, data), &settings, None, &Silent).unwrap();
             let check = gibbous::check(&fit).unwrap();
             // So short a chain fails on its ESS, which is no alarm about the model.
             let alarm =
@@ -187,4 +186,9 @@ fn runs_without_a_closed_form_or_without_theta_say_what_was_skipped() {
     }
     let prior = gibbous::prior(&problem("", arrays()), &settings, None, &Silent).unwrap();
     assert!(matches!(gibbous::check(&prior), Err(gibbous::Error::Input(_))));
+}
+
+fn with_values(template: &Problem, values: Vec<f64>) -> Problem {
+    let positions = template.layout.data.positions().map(<[f64]>::to_vec);
+    Problem::new(template.spec.clone(), gibbous::problem::Arrays::signal(values, positions)).unwrap()
 }

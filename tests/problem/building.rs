@@ -150,7 +150,6 @@ fn quantities_weigh_a_signal_by_its_cells_and_amplitudes_equally() {
         .for_each(|(found, expected)| assert_close(found, expected, 1e-14));
 }
 
-
 #[test]
 fn a_responses_delay_and_dark_level_are_recovered() {
     let pulse = |dark: f64| {

@@ -1,0 +1,54 @@
+//! Batches: one bad signal does not stop the rest, and a second call does only what is missing.
+
+use std::fs;
+use std::path::Path;
+
+use gibbous::batch::{Signals, Status, Verdicts};
+use gibbous::problem::{Arrays, Spec};
+use gibbous::run::{Settings, Silent};
+
+/// Three columns of values after the positions. The middle one has a damaged cell if `damaged`.
+fn table(folder: &Path, damaged: bool, level: f64) -> Signals {
+    let row = |i: usize| {
+        let value = |k: usize| level + ((i * i * k) % 7) as f64;
+        let middle = if damaged && i == 9 { "1.2.3".into() } else { value(2).to_string() };
+        format!("{i},{},{middle},{}\n", value(1), value(3))
+    };
+    let path = folder.join("spectra.csv");
+    fs::write(&path, format!("t,a,b,c\n{}", (0..20).map(row).collect::<String>())).unwrap();
+    let spec = Spec::parse("prior.variance = 1\nnoise.sd = 1", &[]).unwrap();
+    Signals::of_files(spec, Arrays::default(), &[path]).unwrap()
+}
+
+fn run(signals: &Signals, settings: &Settings, folder: &Path) -> Vec<Status> {
+    let Verdicts(rows) = gibbous::batch(signals, settings, &folder.join("out"), &Silent).unwrap();
+    rows.iter().map(|row| row.verdict).collect()
+}
+
+#[test]
+fn a_bad_signal_is_named_and_a_second_call_does_only_what_is_missing() {
+    let (folder, settings) = (tempfile::tempdir().unwrap(), Settings::default());
+    let part = |name: &str| folder.path().join(format!("out/draws/signal={name}/draws.parquet"));
+    let statuses = run(&table(folder.path(), true, 0.0), &settings, folder.path());
+    assert_eq!(statuses, [Status::Converged, Status::Failed, Status::Converged]);
+    assert!(fs::read_to_string(folder.path().join("out/verdicts.csv")).unwrap().contains("1.2.3"));
+
+    let (written, whole) = (part("a").metadata().unwrap().modified().unwrap(), fs::read(part("c")).unwrap());
+    fs::write(part("c"), &whole[..100]).unwrap();
+    assert_eq!(run(&table(folder.path(), false, 0.0), &settings, folder.path()), [Status::Converged; 3]);
+    assert_eq!(part("a").metadata().unwrap().modified().unwrap(), written);
+    assert!(part("b").exists() && fs::read(part("c")).unwrap() == whole);
+}
+
+#[test]
+fn other_data_under_the_same_name_are_never_taken_as_done_or_replaced_unasked() {
+    let (folder, settings) =
+        (tempfile::tempdir().unwrap(), Settings { seed: Some(1), ..Settings::default() });
+    let draws = || fs::read(folder.path().join("out/draws/signal=a/draws.parquet")).unwrap();
+    run(&table(folder.path(), false, 0.0), &settings, folder.path());
+    let (first, other) = (draws(), table(folder.path(), false, 5.0));
+    assert_eq!(run(&other, &settings, folder.path()), [Status::Failed; 3]);
+    assert!(draws() == first);
+    assert_eq!(run(&other, &Settings { overwrite: true, ..settings }, folder.path()), [Status::Converged; 3]);
+    assert!(draws() != first);
+}
