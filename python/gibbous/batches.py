@@ -82,7 +82,7 @@ def _sources(signals: Any, keys: dict[str, Any]) -> Sources:
 
 
 class _Share:
-    """One task's signals. Arrays travel only to their own task; files are all named, as names depend on that."""
+    """One task's signals. Arrays go only to their own task, but a file's name depends on all the files."""
 
     def __init__(self, statement: Statement, sources: Sources, share: range) -> None:
         in_files = isinstance(sources[0], str)

@@ -16,6 +16,7 @@ mod tests;
 mod variable;
 
 pub use draws::{Draw, Draws};
+pub(crate) use durable::Fingerprint;
 pub(crate) use folder::{Folder, Inputs, RECORD};
 pub(crate) use recorder::Recorder;
 pub(crate) use selection::Selection;
