@@ -83,13 +83,16 @@ fn assert_matches_the_long_chains(name: &str) -> Fit {
 
 #[test]
 fn student_increments() {
-    ["boxcar-inverse-gamma", "close-inverse-gamma", "quiet-inverse-gamma"]
-        .map(assert_matches_the_long_chains);
+    for name in ["boxcar-inverse-gamma", "close-inverse-gamma", "quiet-inverse-gamma"] {
+        assert_matches_the_long_chains(name);
+    }
 }
 
 #[test]
 fn gamma_hyperpriors() {
-    ["boxcar-laplace", "boxcar-sparse-gamma"].map(assert_matches_the_long_chains);
+    for name in ["boxcar-laplace", "boxcar-sparse-gamma"] {
+        assert_matches_the_long_chains(name);
+    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! The example problems and their reference values.
+#![allow(dead_code, reason = "each test binary uses its own share")]
 
 use std::path::Path;
 

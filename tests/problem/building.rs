@@ -6,7 +6,7 @@ use gibbous::problem::{Arrays, Grid, KernelArray, Problem};
 use gibbous::samplers::model::{Increments, Prior};
 use nalgebra::DMatrix;
 
-use crate::{assert_close, boxcar, fingerprint, problem};
+use crate::{assert_close, boxcar, problem};
 
 fn line(positions: &[f64]) -> Grid {
     Grid::Line { positions: positions.to_vec() }
