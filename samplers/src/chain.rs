@@ -74,7 +74,7 @@ impl Chain {
         }
         if let Some(passed) = passed {
             resolution.learn();
-            pace.iter_mut().filter(|_| passed >= 0.5).for_each(|pace| pace.observe(state));
+            pace.iter_mut().filter(|_| passed >= 0.5).for_each(|pace| pace.observe(&self.model.prior, state));
             if let Some(pace) = pace.take_if(|_| sweeps == warmup) {
                 *sweeps_per_draw = pace.sweeps_per_draw();
             }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::State;
+use crate::model::Prior;
 
 /// Running sums for one variable, about its first value.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -22,8 +23,10 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
-    pub fn observe(&mut self, state: &State) {
-        let values = [state.theta_scale.ln(), state.variances.noise_variance.ln()]
+    pub fn observe(&mut self, prior: &Prior, state: &State) {
+        let theta =
+            if matches!(prior, Prior::Shared(_)) { state.variances.theta[0] } else { state.theta_scale };
+        let values = [theta.ln(), state.variances.noise_variance.ln()]
             .into_iter()
             .chain(state.signal.x.iter().copied());
         if self.traces.is_empty() {

@@ -39,6 +39,7 @@ fn estimate(problem: &Problem, control: &Control) -> Result<Estimate> {
     let (model, layout) = (&problem.model, &problem.layout);
     model.validate()?;
     require_mode(model)?;
+    crate::run::require_room_to_solve(model)?;
     let (mut gaussian, support) = match engine(model, None) {
         Ok(gaussian) => (gaussian, None),
         Err(refusal) => {

@@ -22,7 +22,7 @@ pub mod spec;
 use std::path::Path;
 use std::sync::Arc;
 
-use gibbous_samplers::model::Model;
+use gibbous_samplers::model::{Model, Prior};
 
 pub use arrays::{Arrays, KernelArray};
 pub use layout::{Grid, Labels, Layout};
@@ -78,6 +78,11 @@ impl Problem {
                 && old.values.iter().map(gap).eq(arrays.values.iter().map(gap))
         });
         build::build(spec, arrays, &source, shared)
+    }
+
+    /// A curve under a shared prior is smooth by assumption, so a list of its jumps would mislead.
+    pub(crate) fn is_smooth_curve(&self) -> bool {
+        matches!(self.model.prior, Prior::Shared(_)) && !matches!(self.layout.grid, Grid::Image { .. })
     }
 
     /// Whether each datum came with a standard error, on which σ is then a factor.

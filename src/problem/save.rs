@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use gibbous_samplers::model::Law;
 use gibbous_samplers::operator::{MAX_ENTRIES, Operator, Sparse};
 
 use super::spec::{DataSpec, KernelSpec, OperatorKind};
@@ -17,6 +18,11 @@ const INPUTS: &str = "inputs";
 impl Problem {
     /// Writes `problem.toml` and the numbers that it names, under `inputs/`, into an existing folder.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
+        if self.model.prior.hyperprior().is_some_and(|hyperprior| matches!(hyperprior.law, Law::Custom(_))) {
+            return Err(Error::Input(
+                "a problem file cannot state a law of your own, so keep these draws in memory".into(),
+            ));
+        }
         let folder = folder.as_ref();
         let inputs = folder.join(INPUTS);
         fs::create_dir_all(&inputs).map_err(|cause| Error::failed_at(&inputs, cause))?;

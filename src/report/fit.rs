@@ -2,7 +2,7 @@
 
 use gibbous_samplers::gaussian::{Gaussian, engine};
 use gibbous_samplers::mixing::Statistics;
-use gibbous_samplers::model::{NoiseVariance, Prior};
+use gibbous_samplers::model::NoiseVariance;
 
 use super::page::{Section, Verdict};
 use super::plot::Palette;
@@ -189,9 +189,9 @@ impl<'a> Run<'a> {
     }
 
     fn jumps(&self) -> Result<Option<Section>> {
-        // A curve under a shared prior is smooth by assumption, and a list of its jumps would mislead.
-        let smooth = matches!(self.fit.problem.model.prior, Prior::Shared(_)) && !is_image(&self.layout.grid);
-        let Some(jumps) = self.summary.jumps.as_ref().filter(|_| !smooth) else { return Ok(None) };
+        let Some(jumps) = self.summary.jumps.as_ref().filter(|_| !self.fit.problem.is_smooth_curve()) else {
+            return Ok(None);
+        };
         let (heading, noun) = match jumps.kind {
             JumpKind::Step => ("Where it jumps", "a step from the point before"),
             JumpKind::Kink => ("Where it bends", "a departure from the line through the two points before"),

@@ -1,5 +1,7 @@
 //! What a run will take of memory and disk, weighed before any of it is taken.
 
+use gibbous_samplers::gaussian::matrix_bytes;
+use gibbous_samplers::model::Model;
 use indicatif::DecimalBytes;
 use sysinfo::{MemoryRefreshKind, System};
 
@@ -40,6 +42,8 @@ pub(super) fn check(fit: &Fit, schema: &Schema, draws: usize, replacing: bool) -
 
     let threads = rayon::current_num_threads().min(schema.width(Variable::X)) as u64;
     let mut memory = VALUE * chains as u64 * (CHAIN_VALUES * size + SUMMARY_VALUES * threads * draws as u64);
+    // A chain factorises a proposal beside its present state.
+    memory += if fit.is_prior() { 0 } else { matrix_bytes(model, 2 * chains) };
     if let Some(folder) = &fit.folder {
         let needed = bytes_of(draws - fit.draws.draws()).saturating_add(VALUE * FILE_VALUES * size);
         if let Some(free) = Folder::room(folder, replacing).filter(|&free| free < needed) {
@@ -56,6 +60,19 @@ pub(super) fn check(fit: &Fit, schema: &Schema, draws: usize, replacing: bool) -
         Some(free) => Err(refusal(memory, "memory", free, or)),
         None => Ok(format!("{} in {place}", DecimalBytes(bytes_of(draws)))),
     }
+}
+
+/// Fails unless there is room for one workspace on this model, as a point estimate takes.
+pub(crate) fn require_room_to_solve(model: &Model) -> Result<()> {
+    let needed = matrix_bytes(model, 1) + VALUE * CHAIN_VALUES * (model.unknowns() + model.data.len()) as u64;
+    free_memory_short_of(needed).map_or(Ok(()), |_| {
+        Err(Error::Input(format!(
+            "solving for {} unknowns needs {} of memory, more than this process can have. Crop the data with \
+             data.range, or give a coarser grid with grid.points",
+            model.unknowns(),
+            DecimalBytes(needed)
+        )))
+    })
 }
 
 /// The free memory, if this process cannot have `bytes` more.

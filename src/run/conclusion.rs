@@ -65,7 +65,12 @@ impl<'a> Conclusion<'a> {
             };
             writeln!(out, "Noise level ({meaning}): {}.", estimate(noise))?;
         }
-        if let Some(jumps) = summary.jumps.as_ref().and_then(|jumps| jumps.sentence(&problem.layout)) {
+        if let Some(jumps) = summary
+            .jumps
+            .as_ref()
+            .filter(|_| !problem.is_smooth_curve())
+            .and_then(|jumps| jumps.sentence(&problem.layout))
+        {
             writeln!(out, "{jumps}")?;
         }
         let coefficients = match &summary.grid {

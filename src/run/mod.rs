@@ -11,6 +11,7 @@ mod settings;
 mod start;
 mod stopping;
 
+pub(crate) use budget::require_room_to_solve;
 pub use conclusion::Conclusion;
 pub(crate) use control::{Control, supervise};
 pub use observer::{Observer, Progress, Silent, Stage};

@@ -34,6 +34,19 @@ pub fn engine(model: &Arc<Model>, engine: Option<Engine>) -> Result<Box<dyn Gaus
     Ok(Prepared::new(model, engine)?.gaussian().fork())
 }
 
+/// About how many bytes of matrices the engine that suits `model` needs, for this many workspaces.
+/// Vectors as long as x or the data come on top.
+pub fn matrix_bytes(model: &Model, workspaces: usize) -> u64 {
+    let (m, n) = (model.data.len(), model.unknowns());
+    let values = match (choose(model), model.operator.downcast().map(Banded::width)) {
+        (Engine::Banded, Some(width)) => n * (width + workspaces * (width + width.min(32))),
+        // The rank is not known yet, and under a blur it is far below this.
+        (Engine::Dense, _) => 2 * m * n + workspaces * m.min(n) * n,
+        _ => 0,
+    };
+    (values * size_of::<f64>()) as u64
+}
+
 /// An engine after its set-up, by its concrete type, since each has moves of its own.
 #[derive(Clone)]
 pub(crate) enum Prepared {

@@ -121,9 +121,9 @@ impl LowRank {
         let gram = view_mut(&mut self.cholesky);
         matmul(gram, lower, Accum::Replace, scaled, whole, scaled.transpose(), whole, 1.0, Par::Seq);
         let diagonal = &mut self.scratch[0];
-        for i in 0..r {
+        for (i, entry) in diagonal.iter_mut().enumerate() {
             self.cholesky[(i, i)] += self.noise[i];
-            diagonal[i] = self.cholesky[(i, i)];
+            *entry = self.cholesky[(i, i)];
         }
         let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(r, Par::Seq, Default::default()));
         let (gram, stack) = (view_mut(&mut self.cholesky), MemStack::new(&mut memory));

@@ -16,7 +16,7 @@ pub(crate) mod spectral;
 pub(crate) mod window;
 
 pub(crate) use choice::{DENSE_LIMITS, Prepared};
-pub use choice::{Engine, engine};
+pub use choice::{Engine, engine, matrix_bytes};
 pub use pilot::pilot;
 
 use crate::model::Model;

@@ -79,23 +79,28 @@ impl Screened {
         }
     }
 
+    fn excess(&mut self, dense: &Dense, state: &State) -> f64 {
+        dense.design.loadings.apply(&state.signal.increments, &mut self.fit);
+        self.screen.excess(&dense.projection.y, &self.fit)
+    }
+
+    /// Makes `step` under the surrogate, and keeps it or undoes it. `excess` is that of the state, before and after.
     fn corrected(
         &mut self,
         dense: &Dense,
         context: &mut Context,
+        excess: &mut f64,
         step: impl FnOnce(&mut Self, &mut Context) -> Result<()>,
     ) -> Result<()> {
-        let excess = |this: &mut Self, state: &State| {
-            dense.design.loadings.apply(&state.signal.increments, &mut this.fit);
-            this.screen.excess(&dense.projection.y, &this.fit)
-        };
-        let before = excess(self, context.state) / context.state.variances.noise_variance;
+        let before = *excess / context.state.variances.noise_variance;
         self.saved.get_or_insert_with(|| context.state.clone()).assign(context.state);
         step(self, context)?;
-        let after = excess(self, context.state);
-        context.state.signal.squared_residual += after;
-        if !Screen::accepts(before, after / context.state.variances.noise_variance, context.rng) {
-            self.saved.iter_mut().for_each(|saved| std::mem::swap(saved, context.state));
+        let after = self.excess(dense, context.state);
+        if Screen::accepts(before, after / context.state.variances.noise_variance, context.rng) {
+            context.state.signal.squared_residual += after;
+            *excess = after;
+        } else if let Some(saved) = &mut self.saved {
+            std::mem::swap(saved, context.state);
         }
         Ok(())
     }
@@ -107,13 +112,16 @@ impl Move<Dense> for Screened {
             self.surrogate = dense.truncated(self.screen.rank());
             self.rescale.iter_mut().for_each(|rescale| rescale.trial = self.surrogate.clone());
         }
+        let excess = &mut self.excess(dense, context.state);
         if self.rescale.is_some() {
-            self.corrected(dense, context, |this, context| {
+            self.corrected(dense, context, excess, |this, context| {
                 this.rescale.iter_mut().try_for_each(|rescale| rescale.step(&mut this.surrogate, context))?;
                 this.surrogate.draw(&mut context.state.signal, context.rng)
             })?;
         }
-        self.corrected(dense, context, |this, context| this.collapse.step(&mut this.surrogate, context))?;
+        self.corrected(dense, context, excess, |this, context| {
+            this.collapse.step(&mut this.surrogate, context)
+        })?;
         if context.warmup.is_some() {
             self.screen.tune(&self.fit, context.state.variances.noise_variance);
         }

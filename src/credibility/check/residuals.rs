@@ -106,6 +106,12 @@ pub(super) fn examine(
         findings.push(Finding::note(Topic::ResidualSize, sentence));
         return None;
     }
+    if model.data.iter().all(|&datum| datum == model.data[0]) {
+        let sentence =
+            "The data are all equal, so they say nothing of the noise, and the residuals were not tested.";
+        findings.push(Finding::note(Topic::ResidualSize, sentence));
+        return None;
+    }
     let patterns: Vec<Pattern> = states.iter().map(|state| Pattern::of(problem, state)).collect();
     // Residuals that are all exactly 0 have no pattern.
     if !patterns.iter().all(|pattern| pattern.mean_square > 0.0) {
@@ -138,19 +144,24 @@ fn size(problem: &Problem, mean_square: f64, count: usize, fitted: bool) -> Find
     let p = (4.0 * tail(mean_square * count as f64, count)).min(1.0);
     let material = mean_square > MATERIAL || mean_square < MATERIAL.recip() && !fitted;
     let (found, ratio) = (format!("χ²/m = {mean_square:.2}"), mean_square.sqrt());
-    let key = match problem.model.noise.variance {
-        NoiseVariance::Known(_) => "noise.sd",
-        NoiseVariance::InverseGamma { .. } => "noise.hyperprior",
+    let (if_large, if_small) = match problem.model.noise.variance {
+        NoiseVariance::Known(_) => (
+            ", or leave noise.sd out so that the noise is learned",
+            "Leave noise.sd out so that it is learned",
+        ),
+        NoiseVariance::InverseGamma { .. } => (
+            ", or widen noise.hyperprior",
+            "If the data have next to no noise, or were smoothed, state noise.sd or lower the scale of noise.hyperprior",
+        ),
     };
     Finding::test(Topic::ResidualSize, p, p < LEVEL && material, |failed| match (failed, large) {
         (false, _) => format!("The residuals are the size of the noise ({found})."),
         (true, true) => format!(
-            "The residuals are {ratio:.2} times the noise ({found}). Widen the prior, check the operator, or leave \
-             {key} out so that the noise is learned."
+            "The residuals are {ratio:.2} times the noise ({found}). Widen the prior, check the operator{if_large}."
         ),
         (true, false) => format!(
             "The residuals are only {ratio:.2} times the noise ({found}), so the noise is overstated and the \
-             envelope too wide. Leave {key} out so that it is learned."
+             envelope too wide. {if_small}."
         ),
     })
 }
