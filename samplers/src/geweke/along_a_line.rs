@@ -271,6 +271,10 @@ fn scan() {
 
 #[test]
 fn kalman_filter() {
+    // Clear jumps that often move, so that a message left stale by a swap would show.
+    let mut jumpy = model(6, SHARP, 1, Start::Zero, local(Law::Gamma { shape: 0.15 }, Scale::Known(30.0)));
+    jumpy.noise.weights = vec![1.0, 0.0, 0.02, 1.0, 0.0, 1.0];
+    check_banded(jumpy, 10_000, || vec![Box::new(Filter::<1>::default()), Box::new(DrawSignal)]);
     let first_order = with_outliers(model(8, SHARP, 1, Start::Free, local(STUDENT, KNOWN)));
     check_banded(first_order, 5000, || vec![Box::new(Filter::<1>::default()), Box::new(DrawSignal)]);
     let second_order = model(8, SHARP, 2, Start::Free, local(STUDENT, KNOWN));
