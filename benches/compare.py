@@ -74,7 +74,7 @@ def in_memory_rate(name: str, draws: int, seed: int) -> float:
     module = importlib.import_module("gibbous")
     fit = module.sample(PROBLEMS / f"{name}.toml", draws=draws, seed=seed, threads=1, quiet=True)
     ess = min(float(az.ess(az.convert_to_dataset(fit.x)).x.min()), 4 * draws)
-    return ess / sum(fit.seconds[stage] for stage in ("setup", "warmup", "sampling"))
+    return ess / sum(fit.record["seconds"][stage] for stage in ("setup", "warmup", "sampling"))
 
 
 def samplers(options: argparse.Namespace) -> None:
@@ -164,11 +164,14 @@ def others(options: argparse.Namespace) -> None:
 def latency(_: argparse.Namespace) -> None:
     table("on two cores", "figure")
     problem = (PROBLEMS / "boxcar-inverse-gamma.toml", "--draws", 10_000, "--no-report")
-    speed_ups = [
-        sample(*problem, "--threads", 1).drawing_seconds / sample(*problem, "--threads", 2).drawing_seconds
-        for _ in range(3)
-    ]
-    row("two threads against one", median(speed_ups))
+    cores = sorted(os.sched_getaffinity(0))
+
+    def seconds_on(count: int) -> float:
+        os.sched_setaffinity(0, cores[:count])
+        return sample(*problem, "--threads", count).drawing_seconds
+
+    speed_ups = [seconds_on(1) / seconds_on(2) for _ in range(3)]
+    row("two cores against one", median(speed_ups))
     for name, arguments in (
         ("`boxcar-learned`", [PROBLEMS / "boxcar-learned.toml"]),
         ("`boxcar160.csv --blur 0.05`", [PROBLEMS / "boxcar160.csv", "--value", "b", "--blur", 0.05]),
@@ -188,7 +191,7 @@ def scale(options: argparse.Namespace) -> None:
         path = options.scratch / f"steps{n}.csv"
         if not path.exists():
             gibbous("simulate", "steps", "--points", n, "--blur", 3 / n, "-o", path)
-        return [path, "--position", "t", "--value", "b", "--blur", 3 / n]
+        return [path, "--blur", 3 / n]
 
     table("steps under a 3-sample blur", "seconds", "peak MB")
     for n in (10_000, 100_000):

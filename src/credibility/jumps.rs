@@ -1,6 +1,6 @@
 //! Where x jumps, and by how much.
 
-use gibbous_samplers::mixing::Statistics;
+use gibbous_samplers::mixing::{Statistics, median};
 use gibbous_samplers::model::{Increments, Line};
 use gibbous_samplers::simd::vectorised;
 use rayon::prelude::*;
@@ -13,6 +13,9 @@ use crate::{Error, Result};
 
 /// By default a jump is more than this share of the signal's range, and more than two typical sds of x.
 const SHARE_OF_RANGE: f64 = 0.05;
+/// A step must also stand out from the usual one, or every flank of a smooth curve would count.
+const TIMES_THE_SLOPE: f64 = 5.0;
+const FEWEST_FOR_A_SLOPE: usize = 10;
 /// A kink must move x by those two sds within this many points.
 const KINK_REACH: f64 = 10.0;
 /// A group starts at an increment with this much more probability of a jump one way than the other.
@@ -242,8 +245,7 @@ impl<'a> Differences<'a> {
     }
 
     fn default_size(&self, x: &[Statistics]) -> f64 {
-        let mut sds: Vec<_> = x.iter().map(|point| point.sd).collect();
-        let noise = 2.0 * *sds.select_nth_unstable_by(x.len() / 2, f64::total_cmp).1;
+        let noise = 2.0 * median(x.iter().map(|point| point.sd));
         let range = |values: &mut dyn Iterator<Item = f64>| {
             let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
             (high - low).max(0.0)
@@ -254,7 +256,10 @@ impl<'a> Differences<'a> {
             }
             _ => (range(&mut x.iter().map(|point| point.median)), noise),
         };
-        (SHARE_OF_RANGE * range).max(noise)
+        let steps = x.windows(2).map(|two| (two[1].median - two[0].median).abs());
+        let slope =
+            if self.kind() == JumpKind::Step && x.len() >= FEWEST_FOR_A_SLOPE { median(steps) } else { 0.0 };
+        (SHARE_OF_RANGE * range).max(noise).max(TIMES_THE_SLOPE * slope)
     }
 
     /// The mean over all draws of the `count` pairs that `add` finds from each draw's increments.

@@ -62,8 +62,14 @@ fn least_squares_reaches_the_known_residual_of_illc1033() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_stated_errors_of_the_neutron_spectrum_are_generous() {
-    let keys =
-        ["operator.kind=kernel", "data.position=1", "data.value=2", "data.error=3", "data.range=[-0.4,0.4]"];
+    let keys = [
+        "operator.kind=kernel",
+        "data.position=1",
+        "data.value=2",
+        "data.error=3",
+        "data.range=[-0.4,0.4]",
+        "grid.points=201",
+    ];
     let problem = problem("qens_iris/data_2lorentzians.dat", "qens_iris/irf_iris.dat", &keys);
     let fit =
         gibbous::sample(&problem, &Settings { seed: Some(1), ..Settings::default() }, None, &Silent).unwrap();

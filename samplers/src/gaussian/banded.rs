@@ -313,7 +313,7 @@ impl Gaussian for BandedEngine {
 
         let free = self.line.free();
         let log_determinant = -sum_by(&self.factor.variance[..free], math::ln)
-            - sum_by(&self.factor.keep[free..], math::ln)
+            - sum_by(&self.factor.keep[free..], math::ln_of_normal)
             + self.background.as_ref().map_or(0.0, |(precision, _)| precision.ln_determinant());
         let degrees_of_freedom = self.model.noise.observed() - self.model.free();
         let log_noise = degrees_of_freedom as f64 * (TAU * noise_variance).ln();

@@ -1,7 +1,6 @@
 //! The evidence for one shared θ, in coordinates where the data are independent (Fox and Norton 2016).
 
-use crate::simd::vectorised;
-use crate::variate::math;
+use pulp::{Arch, Simd, WithSimd};
 
 /// Data `yᵢ ~ N(0, σ² + θ sᵢ²)`, and further ones that are noise alone.
 pub(crate) struct Diagonal {
@@ -18,34 +17,41 @@ pub(crate) struct Diagonal {
 impl Diagonal {
     /// `log p(y | θ, σ²)` up to a constant, in O(r).
     pub fn log_likelihood(&self, theta: f64, noise_variance: f64) -> f64 {
-        let (ratio, precision) = (theta / noise_variance, 1.0 / noise_variance);
-        let spread = |gain: f64| 1.0 + ratio * gain;
-        let ((gains, last_gains), (data, last_data)) =
-            (self.squared_gains.as_chunks::<16>(), self.squared_data.as_chunks::<16>());
-        let inside = vectorised(
-            #[inline(always)]
-            || {
-                let (mut sums, mut last) = ([0.0; 4], ([0.0; 16], [0.0; 16]));
-                last.0[..last_gains.len()].copy_from_slice(last_gains);
-                last.1[..last_data.len()].copy_from_slice(last_data);
-                for (gains, data) in
-                    gains.iter().zip(data).chain((!last_gains.is_empty()).then_some((&last.0, &last.1)))
-                {
-                    for (lane, sum) in sums.iter_mut().enumerate() {
-                        // Four terms over a common denominator share one division and one logarithm.
-                        let (mut numerator, mut denominator) = (0.0, 1.0);
-                        for i in [lane, lane + 4, lane + 8, lane + 12] {
-                            numerator = numerator * spread(gains[i]) + precision * data[i] * denominator;
-                            denominator *= spread(gains[i]);
-                        }
-                        *sum += math::ln(denominator) + numerator / denominator;
-                    }
-                }
-                sums.iter().sum::<f64>()
-            },
-        );
-        // A product overflows only past a signal-to-noise ratio of 1e38, which no slice should enter.
-        let total = inside + self.degrees_of_freedom as f64 * noise_variance.ln() + precision * self.outside;
-        if total.is_finite() { -0.5 * total } else { f64::NEG_INFINITY }
+        let (log_determinant, squares) = Arch::new().dispatch(Spreads(self, theta / noise_variance));
+        let noise = self.degrees_of_freedom as f64 * noise_variance.ln();
+        -0.5 * (log_determinant + noise + (squares + self.outside) / noise_variance)
+    }
+}
+
+/// `Σ log dᵢ` and `Σ yᵢ² / dᵢ`, where `dᵢ = 1 + sᵢ² θ/σ²`.
+struct Spreads<'a>(&'a Diagonal, f64);
+
+impl WithSimd for Spreads<'_> {
+    type Output = (f64, f64);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
+        let Self(diagonal, ratio) = self;
+        let (gains, last_gains) = S::as_simd_f64s(&diagonal.squared_gains);
+        let (data, last_data) = S::as_simd_f64s(&diagonal.squared_data);
+        let (one, ratios) = (simd.splat_f64s(1.0), simd.splat_f64s(ratio));
+        let (mut log_determinant, mut product, mut squares) = (0.0, one, simd.splat_f64s(0.0));
+        for (gains, data) in gains.chunks(2).zip(data.chunks(2)) {
+            for (&gain, &datum) in gains.iter().zip(data) {
+                let spread = simd.mul_add_e_f64s(ratios, gain, one);
+                product = simd.mul_f64s(product, spread);
+                squares = simd.add_f64s(squares, simd.div_f64s(datum, spread));
+            }
+            // Logarithms are the cost, so take them only when the product grows large.
+            if simd.reduce_max_f64s(product) > 1e35 {
+                let lanes: &[f64] = pulp::bytemuck::cast_slice(std::slice::from_ref(&product));
+                log_determinant += lanes.iter().map(|lane| lane.ln()).sum::<f64>();
+                product = one;
+            }
+        }
+        let whole = (log_determinant + simd.reduce_product_f64s(product).ln(), simd.reduce_sum_f64s(squares));
+        last_gains.iter().zip(last_data).fold(whole, |(log_determinant, squares), (gain, datum)| {
+            (log_determinant + (ratio * gain).ln_1p(), squares + datum / (1.0 + ratio * gain))
+        })
     }
 }

@@ -211,6 +211,12 @@ fn swap_two() {
 }
 
 #[test]
+fn swap_adjacent() {
+    let model = small(local(Law::Gamma { shape: 0.3 }, Scale::Known(1.0)));
+    check_dense(model, 5000, |_| vec![Box::new(Only(|moves| _ = moves.swap_adjacent()))]);
+}
+
+#[test]
 fn site() {
     for law in laws() {
         check_only(law, 2000, |moves| {

@@ -17,6 +17,21 @@ const RANGE: (f64, f64) = (1e-160, 1e120);
 /// Conditional draws neither enter nor leave the region below this, which keeps them exact despite [`RANGE`].
 const NEGLIGIBLE: f64 = 1e-140;
 
+#[inline(always)]
+fn inverse_gamma_kernel(shape: f64, u: f64) -> f64 {
+    -(shape + 1.0) * math::ln_of_normal(u) - 1.0 / u
+}
+
+#[inline(always)]
+fn gamma_kernel(shape: f64, u: f64) -> f64 {
+    (shape - 1.0) * math::ln_of_normal(u) - u
+}
+
+#[inline(always)]
+fn horseshoe_kernel(u: f64) -> f64 {
+    -math::ln_of_normal(u.sqrt() * (1.0 + u))
+}
+
 impl Law {
     /// The log of the density of u, normalised unless the law is flat.
     pub fn log_density(&self, u: f64) -> f64 {
@@ -27,9 +42,9 @@ impl Law {
     #[inline(always)]
     pub(crate) fn log_kernel(&self, u: f64) -> f64 {
         match self {
-            Self::InverseGamma { shape } => -(shape + 1.0) * math::ln(u) - 1.0 / u,
-            Self::Gamma { shape } => (shape - 1.0) * math::ln(u) - u,
-            Self::Horseshoe => -math::ln(u.sqrt() * (1.0 + u)),
+            Self::InverseGamma { shape } => inverse_gamma_kernel(*shape, u),
+            Self::Gamma { shape } => gamma_kernel(*shape, u),
+            Self::Horseshoe => horseshoe_kernel(u),
             Self::Flat { bound } if bound.is_some_and(|bound| u > bound) => f64::NEG_INFINITY,
             Self::Flat { .. } => 0.0,
             Self::Custom(law) => law.log_density(u),
@@ -47,21 +62,21 @@ impl Law {
     /// The log density of all of `theta` given the scale θ₀, up to a constant.
     pub(crate) fn log_likelihood(&self, theta: &[f64], scale: f64) -> f64 {
         let inverse = 1.0 / scale;
-        // Naming the law again lets each loop be compiled, and vectorised, for that law alone.
-        macro_rules! sum_under {
-            ($law:expr) => {
+        // A loop for each law, since a choice inside the loop would keep it from being vectorised.
+        macro_rules! sum_of {
+            ($kernel:expr $(, $shape:expr)?) => {
                 sum_by(
                     theta,
                     #[inline(always)]
-                    |theta| $law.log_kernel(theta * inverse),
+                    move |theta| $kernel($($shape,)? theta * inverse),
                 )
             };
         }
         let kernels = match *self {
-            Self::InverseGamma { shape } => sum_under!(Self::InverseGamma { shape }),
-            Self::Gamma { shape } => sum_under!(Self::Gamma { shape }),
-            Self::Horseshoe => sum_under!(Self::Horseshoe),
-            _ => sum_under!(self),
+            Self::InverseGamma { shape } => sum_of!(inverse_gamma_kernel, shape),
+            Self::Gamma { shape } => sum_of!(gamma_kernel, shape),
+            Self::Horseshoe => sum_of!(horseshoe_kernel),
+            _ => sum_of!(Self::log_kernel, self),
         };
         kernels - theta.len() as f64 * scale.ln()
     }

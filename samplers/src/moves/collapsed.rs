@@ -90,6 +90,7 @@ impl Collapsed<'_, '_> {
                 Kind::Swap if tune => mix.tune_reach(self.swap(reach).is_some()),
                 Kind::Swap => _ = self.swap(reach),
                 Kind::SwapTwo => _ = self.swap_two(),
+                Kind::SwapAdjacent => _ = self.swap_adjacent(),
                 Kind::Near => {
                     if let Some([anchor, site]) = self.pick_pair(reach) {
                         self.redraw(site, Some(anchor))?;
@@ -130,6 +131,21 @@ impl Collapsed<'_, '_> {
     /// Moves two jumps at once, as when both edges of a narrow feature must give way together.
     pub fn swap_two(&mut self) -> Option<()> {
         let ([a, to_a], [b, to_b]) = (self.pick_pair(1.0)?, self.pick_pair(1.0)?);
+        self.try_moving_both([a, b], [to_a, to_b])
+    }
+
+    /// The same for a clear jump and the next one, which are the likeliest to hold each other.
+    pub fn swap_adjacent(&mut self) -> Option<()> {
+        let [a, to_a] = self.pick_pair(1.0)?;
+        let (sites, clear) = (self.theta.len(), |j: &usize| self.theta[*j] > self.workspace.knee);
+        let b = (a + 1..sites).find(clear).filter(|_| clear(&a))?;
+        let to_b = neighbour(b, sites, 1.0, self.rng)?;
+        // The reverse move must find the same two, with no other jump between them.
+        let alone = to_a < to_b && (to_a..=to_b).filter(clear).all(|j| j == a || j == b);
+        alone.then(|| self.try_moving_both([a, b], [to_a, to_b]))?
+    }
+
+    fn try_moving_both(&mut self, [a, b]: [usize; 2], [to_a, to_b]: [usize; 2]) -> Option<()> {
         let sites = [to_a, to_b, b, a];
         distinct(sites)?;
         self.try_permutation(sites, [a, b, to_b, to_a].map(|j| self.theta[j]))

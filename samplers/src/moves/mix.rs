@@ -12,6 +12,7 @@ const SWAP_ACCEPTANCE: f64 = 0.35;
 pub(crate) enum Kind {
     Swap,
     SwapTwo,
+    SwapAdjacent,
     /// Redraw a variance beside a visible increment.
     Near,
     /// Redraw a visible increment's own variance.
@@ -48,7 +49,8 @@ impl Mix {
         let pairs = 2.5 * jumps * (jumps - 1.0).clamp(0.0, 5.0) / self.reach.powi(2);
         let shares = [
             (Kind::Swap, 10.0 * jumps * self.reach.min(2.0)),
-            (Kind::SwapTwo, pairs),
+            (Kind::SwapTwo, 0.3 * pairs),
+            (Kind::SwapAdjacent, pairs),
             (Kind::Near, 1.5 * jumps / self.reach),
             (Kind::Own, 0.3 * jumps),
             (Kind::Anywhere, 0.03 * sites as f64),

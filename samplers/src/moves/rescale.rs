@@ -98,11 +98,13 @@ pub(crate) fn propose(
             let inverse_knee = 1.0 / context.resolution.knee();
             let theta = &mut variances.theta;
             let before = hyperprior.law.log_likelihood(theta, scale);
-            let divisor = |theta: f64| 1.0 + (theta * inverse_knee).min(1.0) * (growth - 1.0);
+            let divisor = move |theta: f64| 1.0 + (theta * inverse_knee).min(1.0) * (growth - 1.0);
             let log_jacobian = sum_by(
                 theta,
                 #[inline(always)]
-                |theta| f64::from(theta * inverse_knee < 1.0) * (shift - 2.0 * math::ln(divisor(theta))),
+                move |theta| {
+                    f64::from(theta * inverse_knee < 1.0) * (shift - 2.0 * math::ln_of_normal(divisor(theta)))
+                },
             );
             theta.iter_mut().for_each(|theta| *theta *= growth / divisor(*theta));
             (scale * growth, hyperprior.law.log_likelihood(theta, scale * growth) - before + log_jacobian)

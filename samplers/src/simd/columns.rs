@@ -48,13 +48,28 @@ pub(crate) fn combine_with<S: Simd>(
         stride: usize,
         factors: &[f64],
     ) -> [S::f64s; N] {
-        let mut sums = [simd.splat_f64s(0.0); N];
-        for &factor in factors {
-            let (column, factor) = (S::as_simd_f64s(&columns[..N * S::F64_LANES]).0, simd.splat_f64s(factor));
-            for i in 0..N {
-                sums[i] = simd.mul_add_e_f64s(factor, column[i], sums[i]);
-            }
-            columns = &columns[stride.min(columns.len())..];
+        let (mut sums, mut others) = ([simd.splat_f64s(0.0); N], [simd.splat_f64s(0.0); N]);
+        macro_rules! add_next {
+            ($sums:ident, $factor:expr) => {
+                let (column, factor) =
+                    (S::as_simd_f64s(&columns[..N * S::F64_LANES]).0, simd.splat_f64s($factor));
+                for i in 0..N {
+                    $sums[i] = simd.mul_add_e_f64s(factor, column[i], $sums[i]);
+                }
+                columns = &columns[stride.min(columns.len())..];
+            };
+        }
+        // Few sums cannot hide the latency of a multiply-add, so then every other column has its own.
+        let (pairs, rest) = if N <= 6 { factors.as_chunks::<2>() } else { (&[][..], factors) };
+        for &[first, second] in pairs {
+            add_next!(sums, first);
+            add_next!(others, second);
+        }
+        for &factor in rest {
+            add_next!(sums, factor);
+        }
+        for i in 0..N {
+            sums[i] = simd.add_f64s(sums[i], others[i]);
         }
         sums
     }
