@@ -52,3 +52,16 @@ fn other_data_under_the_same_name_are_never_taken_as_done_or_replaced_unasked() 
     assert_eq!(run(&other, &Settings { overwrite: true, ..settings }, folder.path()), [Status::Converged; 3]);
     assert!(draws() != first);
 }
+
+#[test]
+fn corrected_positions_make_another_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |step: f64| {
+        let positions = Some((0..9).map(|i| step * f64::from(i)).collect());
+        let spec = Spec::parse("prior.variance = 1\nnoise.sd = 1", &[]).unwrap();
+        Signals::of_values(spec, Arrays { positions, ..Arrays::default() }, vec![("a".into(), vec![1.0; 9])])
+            .unwrap()
+    };
+    assert_eq!(run(&at(1.0), &Settings::default(), folder.path()), [Status::Converged]);
+    assert_eq!(run(&at(2.0), &Settings::default(), folder.path()), [Status::Failed]);
+}

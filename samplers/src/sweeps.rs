@@ -196,9 +196,10 @@ fn dense_moves(model: &Model, dense: &Dense) -> Moves<Dense> {
 fn banded_moves(model: &Model, banded: &BandedEngine) -> Moves<BandedEngine> {
     let width = operator(model).width();
     let mut moves = rescale(model, banded, width <= 8);
+    // The filter holds the background and any unmeasured free point, so it goes first, while those are fresh.
     match (&model.prior, banded.line.order()) {
-        (Prior::Local(_), 1) if width <= 1 => moves.push(Box::new(Filter::<1>::default())),
-        (Prior::Local(_), 2) if width <= 1 => moves.push(Box::new(Filter::<2>::default())),
+        (Prior::Local(_), 1) if width <= 1 => moves.insert(0, Box::new(Filter::<1>::default())),
+        (Prior::Local(_), 2) if width <= 1 => moves.insert(0, Box::new(Filter::<2>::default())),
         (Prior::Local(_), _) => return moves.into_iter().chain([Box::new(Scan) as _]).collect(),
         _ => {}
     }

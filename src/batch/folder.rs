@@ -9,8 +9,9 @@ use pulp::bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
-use super::SignalVerdict;
+use super::{SignalVerdict, Status};
 use crate::data::WholeFile;
+use crate::diagnostics::SUMMARY_FILES;
 use crate::problem::Problem;
 use crate::run::{FORMAT_VERSION, Settings, seed_or_random};
 use crate::store::Fingerprint;
@@ -108,9 +109,17 @@ impl BatchFolder {
         };
         match receipt.request == request {
             true => Ok(receipt.draws.verify(&self.partition(DRAWS, name).join(PART)).ok().map(|()| receipt.verdict)),
-            false if overwrite => Ok(None),
+            false if overwrite => self.remove(name).map(|()| None),
             false => Err(Error::Input("the folder holds this signal from other data, keys or settings. Use another folder, or --overwrite".into())),
         }
+    }
+
+    /// Removes what the batch wrote for a signal, so that a failed replacement leaves nothing stale.
+    fn remove(&self, name: &str) -> Result<()> {
+        let results =
+            [RECEIPT].into_iter().chain(SUMMARY_FILES).map(|file| self.partition(SIGNALS, name).join(file));
+        let mut files = results.chain([self.partition(DRAWS, name).join(PART)]).filter(|path| path.exists());
+        files.try_for_each(|path| fs::remove_file(&path).map_err(|cause| Error::failed_at(&path, cause)))
     }
 
     pub fn store(&self, name: &str, request: String, fit: &Fit) -> Result<SignalVerdict> {
@@ -133,11 +142,13 @@ impl BatchFolder {
         let mut receipts: Vec<_> =
             folders.filter(|folder| !known.contains(folder)).map(|folder| folder.join(RECEIPT)).collect();
         receipts.sort();
-        receipts
-            .iter()
-            .filter(|path| path.exists())
-            .map(|path| Ok(read_json::<Receipt>(path)?.verdict))
-            .collect()
+        let verified = |Receipt { verdict, draws, .. }| match draws
+            .verify(&self.partition(DRAWS, &verdict.signal).join(PART))
+        {
+            Ok(()) => verdict,
+            Err(cause) => SignalVerdict::without_draws(&verdict.signal, Status::Failed, cause.to_string()),
+        };
+        receipts.iter().filter(|path| path.exists()).map(|path| read_json(path).map(verified)).collect()
     }
 }
 
@@ -149,6 +160,9 @@ pub(super) fn request_digest(problem: &Problem, settings: &Settings) -> String {
     model.operator.apply(&probe, &mut response);
     // Single precision, so that another processor's rounding does not make it another request.
     hasher.update(cast_slice(&response.iter().map(|&value| value as f32).collect::<Vec<_>>()));
+    for grid in [&problem.layout.grid, &problem.layout.data] {
+        hasher.update(cast_slice(grid.positions().unwrap_or_default()));
+    }
     hasher.update(cast_slice(&model.data));
     hasher.update(cast_slice(&model.noise.weights));
     let (spec, Settings { chains, draws, warmup, seed, plain, thin, keep_theta, .. }) =

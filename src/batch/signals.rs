@@ -1,6 +1,6 @@
 //! The signals of a batch, and the problem that each one poses.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -26,6 +26,10 @@ enum Source {
     File(PathBuf),
 }
 
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 impl Signals {
     /// Named values, each of which takes the place of `arrays.values`.
     pub fn of_values(spec: Spec, arrays: Arrays, values: Vec<(String, Vec<f64>)>) -> Result<Self> {
@@ -41,10 +45,11 @@ impl Signals {
         if let ([path], None) = (paths, &spec.data.value) {
             return Self::of_columns(spec, arrays, path);
         }
-        let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let stems: HashSet<_> = paths.iter().map(|path| stem(path).to_lowercase()).collect();
-        let name =
-            |path: &Path| if stems.len() == paths.len() { stem(path) } else { path.display().to_string() };
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        paths.iter().for_each(|path| *uses.entry(stem(path).to_lowercase()).or_default() += 1);
+        let name = |path: &Path| {
+            if uses[&stem(path).to_lowercase()] == 1 { stem(path) } else { path.display().to_string() }
+        };
         Self::new(spec, arrays, paths.iter().map(|path| (name(path), Source::File(path.clone()))).collect())
     }
 
@@ -69,9 +74,11 @@ impl Signals {
 
         // A column that cannot be read is still a signal, so that the table of verdicts says why it has no draws.
         let taken = [position, error, kernel.filter(|_| spec.operator.file.is_none())];
-        let columns = (0..table.width()).filter(|&column| !taken.contains(&Some(column)));
+        let columns: Vec<_> = (0..table.width()).filter(|&column| !taken.contains(&Some(column))).collect();
+        // A lone signal is named after its file, as it will be once other files join it.
+        let name = |column| if columns.len() == 1 { stem(path) } else { table.name(column) };
         let signals =
-            columns.map(|column| (table.name(column), Source::Values(table.numbers(column)))).collect();
+            columns.iter().map(|&column| (name(column), Source::Values(table.numbers(column)))).collect();
         let mut signals = Self::new(spec, arrays, signals)?;
         let positions = position.map_or("0, 1, 2, …".into(), |column| format!("{:?}", table.name(column)));
         let (count, rows) = (signals.len(), table.rows());

@@ -121,10 +121,6 @@ impl BandedEngine {
         })
     }
 
-    pub fn level(&self) -> f64 {
-        self.normal.level
-    }
-
     /// Draws the signal from first point to last. Just before each increment is drawn, `revise` is given its index
     /// and what the data say of it (earlier points held, later ones integrated out), and may replace its θ.
     #[inline(always)]

@@ -318,6 +318,14 @@ fn marginal_and_batch() {
 
 #[test]
 fn whole_sweeps() {
+    let mut begins_with_a_gap = model(6, SHARP, 1, Start::Free, local(STUDENT, LEARNED));
+    begins_with_a_gap.noise.weights[0] = 0.0;
+    check_whole_sweep(begins_with_a_gap, 3000, Engine::Banded);
+    check_whole_sweep(
+        with_background(model(6, SHARP, 1, Start::Zero, local(STUDENT, LEARNED))),
+        3000,
+        Engine::Banded,
+    );
     check_whole_sweep(with_outliers(small(local(Law::Horseshoe, LEARNED))), 1500, Engine::Dense);
     check_whole_sweep(
         with_outliers(model(10, SHARP, 1, Start::Free, local(STUDENT, LEARNED))),

@@ -31,8 +31,10 @@ impl<const D: usize> Move<BandedEngine> for Filter<D> {
         let Some(hyperprior) = context.model.prior.hyperprior() else { return Ok(()) };
         let (line, state, rng) = (&banded.line, &mut *context.state, &mut *context.rng);
         let (n, free) = (line.unknowns(), line.free());
-        self.read(context.model, state, banded.level());
-        let mut belief = self.first_belief(&state.signal.x[..free], banded.level());
+        // Working about the signal's own level keeps a high one from costing digits.
+        let level = if free > 0 { state.signal.x[0] } else { 0.0 };
+        self.read(context.model, state, level);
+        let mut belief = self.first_belief(&state.signal.x[..free], level);
         let theta = &mut state.variances.theta;
         self.messages.resize(n, Message::empty());
         self.pass_back(line, theta, free, n - 1);
@@ -47,7 +49,7 @@ impl<const D: usize> Move<BandedEngine> for Filter<D> {
             {
                 if point + distance < n && theta[j].max(theta[j + distance]) > visible {
                     let last = point + distance;
-                    let reference = SVector::from_fn(|lag, _| state.signal.x[last - lag] - banded.level());
+                    let reference = SVector::from_fn(|lag, _| state.signal.x[last - lag] - level);
                     let old = self.likelihood(belief, line, &theta[j..=j + distance], point, &reference);
                     theta.swap(j, j + distance);
                     let new = self.likelihood(belief, line, &theta[j..=j + distance], point, &reference);
