@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::data::require_vacant;
 use crate::diagnostics::{Summary, SummarySettings};
 use crate::problem::Problem;
 use crate::run::{Distribution, Record};
@@ -56,9 +57,7 @@ impl Fit {
         if self.folder.as_ref().is_some_and(|folder| Folder::claims(folder, path)) {
             return Err(Error::input_at(path, "the run keeps its own files there; choose another place"));
         }
-        if path.is_file() && !overwrite {
-            return Err(Error::input_at(path, "this file exists; to replace it, add --overwrite"));
-        }
+        require_vacant(path, overwrite)?;
         self.draws.export(path)
     }
 

@@ -7,15 +7,16 @@ use gibbous::batch::{Signals, Status, Verdicts};
 use gibbous::problem::{Arrays, Spec};
 use gibbous::run::{Settings, Silent};
 
-/// Three columns of values after the positions. The middle one has a damaged cell if `damaged`.
+/// Positions with one blank, three columns of values, and remarks. The middle values have a damaged cell if `damaged`.
 fn table(folder: &Path, damaged: bool, level: f64) -> Signals {
     let row = |i: usize| {
         let value = |k: usize| level + ((i * i * k) % 7) as f64;
         let middle = if damaged && i == 9 { "1.2.3".into() } else { value(2).to_string() };
-        format!("{i},{},{middle},{}\n", value(1), value(3))
+        let position = if i == 4 { String::new() } else { i.to_string() };
+        format!("{position},{},{middle},{},fine\n", value(1), value(3))
     };
     let path = folder.join("spectra.csv");
-    fs::write(&path, format!("t,a,b,c\n{}", (0..20).map(row).collect::<String>())).unwrap();
+    fs::write(&path, format!("t,a,b,c,remarks\n{}", (0..20).map(row).collect::<String>())).unwrap();
     let spec = Spec::parse("prior.variance = 1\nnoise.sd = 1", &[]).unwrap();
     Signals::of_files(spec, Arrays::default(), &[path]).unwrap()
 }

@@ -49,6 +49,8 @@ def positions(values: Any) -> tuple[Array, str | None]:
 def own_positions(values: Any) -> Any:
     """The index of a pandas object, if it holds numbers or dates."""
     index = getattr(values, "index", None)
+    if index is not None and hasattr(index, "to_timestamp"):
+        return index.to_timestamp()
     return index if getattr(getattr(index, "dtype", None), "kind", "O") in "iufMm" else None
 
 

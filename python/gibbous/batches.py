@@ -12,7 +12,7 @@ from . import _gibbous, arrays, cluster
 from .arrays import Array
 from .errors import ConvergenceWarning
 from .sampling import Progress, Sampling
-from .statement import Statement, column, is_path, is_table
+from .statement import Statement, column, is_path, is_table, position_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +70,13 @@ def _sources(signals: Any, keys: dict[str, Any]) -> Sources:
     if is_path(signals):
         return [os.path.abspath(signals)]
     if is_table(signals):
-        named = {key: keys[key] for key in ("position", "error") if isinstance(keys.get(key), str)}
-        keys.setdefault("position", arrays.own_positions(signals))
+        if keys.get("position") is None:
+            first = position_column(signals)
+            keys["position"] = arrays.own_positions(signals) if first is None else first
+        named = {key: keys[key] for key in ("position", "error") if isinstance(keys.get(key), str | int)}
         keys.update({key: column(signals, key, name) for key, name in named.items()})
-        names = [name for name in getattr(signals, "columns", signals) if name not in named.values()]
+        others = [name for name in getattr(signals, "columns", signals) if name not in named.values()]
+        names = [name for name in others if not any(isinstance(cell, str) for cell in signals[name][:100])]
         return [(str(name), arrays.floats(f"signal {name}", signals[name])) for name in names]
     signals = list(signals)
     if all(map(is_path, signals)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal
 
 from .errors import InputError
@@ -36,6 +36,8 @@ class Sampling:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and 0 <= int(value) < 2**64):
                 raise InputError(f"{name} must be a whole number that is not negative, not {value!r}")
+        if not isinstance(self.time_limit, Real | None):
+            raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}")
 
     @classmethod
     def taken_from(cls, keys: dict[str, Any]) -> Sampling:

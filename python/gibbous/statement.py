@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,26 @@ def is_table(value: Any) -> bool:
 
 
 def column(table: Any, key: str, name: str | int) -> Any:
-    """A column of a data frame or mapping, by name or by number from 1."""
+    """A column of a data frame or mapping, by its label or else by number from 1."""
     names = list(getattr(table, "columns", table))
-    if isinstance(name, int) and 1 <= name <= len(names):
+    if name not in names and isinstance(name, int) and 1 <= name <= len(names):
         name = names[name - 1]
     if name not in names:
         raise InputError(f"{key}: there is no column {name!r}. The columns are {', '.join(map(str, names))}")
     return table[name]
+
+
+def position_column(table: Any, value: Any = None) -> Any:
+    """As in a file, a data frame's first column holds its positions if it is in order, and the index does not."""
+    first = next(iter(getattr(table, "columns", ())), None)
+    index = arrays.own_positions(table)
+    if first is None or first == value or not (index is None or np.array_equal(index, range(len(table)))):
+        return None
+    values = np.asarray(table[first])
+    if values.dtype.kind not in "iufMm":
+        return None
+    known = values[values == values]
+    return first if np.all(known[1:] >= known[:-1]) or np.all(known[1:] <= known[:-1]) else None
 
 
 def toml(value: Any) -> str:
@@ -78,13 +92,21 @@ class Statement:
         if is_table(source):
             if "value" not in self._keys:
                 raise InputError('a table needs value="NAME", to say which of its columns holds the data')
+            if not {"position", "matrix"} & self._keys.keys():
+                self._keys["position"] = position_column(source, self._keys["value"])
             for key in ("value", "position", "error", "truth"):
                 if isinstance(self._keys.get(key), str | int):
                     self._keys[key] = column(source, key, self._keys[key])
             source = self._keys.pop("value")
         self.values = arrays.floats("the data", source, (1, 2))
         self._label("value", source)
-        if self.values.ndim == 1 and not {"position", "matrix"} & self._keys.keys():
+        narrow = self.values.ndim == 2 and min(self.values.shape) <= 3
+        if narrow and not self._keys.get("data", {}).get("image"):
+            raise InputError(
+                f"an array of shape {self.values.shape} is too narrow to be taken for an image. Give its values "
+                'and position separately, or data={"image": True}'
+            )
+        if self.values.ndim == 1 and self._keys.get("position") is None and "matrix" not in self._keys:
             self._keys["position"] = arrays.own_positions(source)
 
     def _take_positions(self) -> None:
@@ -104,6 +126,9 @@ class Statement:
             paired = isinstance(kernel, tuple) and len(kernel) == 2 and np.ndim(kernel[0]) == 1
             if paired:
                 self.kernel_positions = arrays.floats("the kernel's positions", kernel[0])
+            elif np.ndim(kernel) == 1 and (index := arrays.own_positions(kernel)) is not None:
+                counts_rows = np.array_equal(index, range(len(kernel)))
+                self.kernel_positions = None if counts_rows else arrays.floats("the kernel's index", index)
             self.kernel = arrays.floats("kernel", kernel[1] if paired else kernel, (1, 2))
         if (matrix := self._pop_unless_named("matrix")) is not None:
             self.matrix = arrays.matrix(matrix)
@@ -121,11 +146,21 @@ class Statement:
 
     def _shorthand(self) -> str:
         dotted = {"data.truth": self._keys.pop("truth")} if "truth" in self._keys else {}
-        dotted |= {key: self._keys.pop(key) for key in SECTIONS if not is_path(self._keys.get(key, ""))}
+        for key in SECTIONS:
+            if not is_path(self._keys.get(key, "")):
+                dotted[key] = self._keys.pop(key)
+            elif key in self._keys and key != "background":
+                raise InputError(
+                    f'{key} takes a dictionary of keys, as in {key}={{"kind": "{self._keys[key]}"}}'
+                )
         if "range" in self._keys:
             dotted["data.range"] = self._keys.pop("range")
         for key, value in (dotted | dict(self._keys.pop("set", {}))).items():
             self._set += overrides(key, value)
         for key in {"position", "value", "error", "kernel", "matrix"} & self._keys.keys():
             self._keys[key] = str(self._keys[key])
-        return json.dumps(self._keys | {"set": self._set}, default=float)
+        for key in {"blur", "fwhm"} & self._keys.keys():
+            if not isinstance(self._keys[key], Real):
+                raise InputError(f"{key} must be a number, in units of position, not {self._keys[key]!r}")
+        plain = {key: value.item() for key, value in self._keys.items() if isinstance(value, np.generic)}
+        return json.dumps(self._keys | plain | {"set": self._set}, default=str)

@@ -34,7 +34,7 @@ def test_a_batch_is_one_data_set_whose_signals_can_be_sampled_alone(boxcar, tmp_
     t, rows = noisy_copies(boxcar, 3)
     names = ["a/b", "=1+1", "naïve 5%"]
     table = pd.DataFrame({"t": t} | dict(zip(names, rows, strict=True)))
-    verdicts = gibbous.batch(table, tmp_path, position="t", **KEYS)
+    verdicts = gibbous.batch(table.assign(remarks="fine"), tmp_path, **KEYS)
     assert list(verdicts.signal) == names and set(verdicts.verdict) == {"converged"}
     assert not any(line.startswith("=") for line in (tmp_path / "verdicts.csv").read_text().splitlines())
 

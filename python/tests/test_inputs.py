@@ -90,3 +90,20 @@ def test_a_regression_names_its_coefficients():
     estimate = gibbous.map(VALUES, matrix=design, background="constant", prior={"kind": "none"})
     assert list(estimate.problem.axes["name"]) == ["dose", "age"]
     np.testing.assert_allclose(estimate.map, np.polyfit(design.dose, VALUES, 2)[1::-1])
+
+
+def test_a_frame_is_read_as_its_file_would_be(tmp_path):
+    frame = pd.DataFrame({"t": np.arange(8.0) ** 2, "b": VALUES})
+    frame.to_csv(tmp_path / "frame.csv", index=False)
+    expected = mode(tmp_path / "frame.csv")
+    np.testing.assert_array_equal(mode(frame, value="b"), expected)
+    np.testing.assert_array_equal(mode(pd.DataFrame(frame.to_numpy()), position=0, value=1), expected)
+    with pytest.raises(gibbous.InputError, match="too narrow"):
+        mode(frame.to_numpy())
+
+
+def test_a_kernel_keeps_its_index():
+    kernel = pd.Series([0.5, 0.3, 0.2], [0.0, 1.0, 3.0])
+    np.testing.assert_array_equal(
+        mode(VALUES, kernel=kernel), mode(VALUES, kernel=(kernel.index, kernel.values))
+    )

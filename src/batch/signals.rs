@@ -57,10 +57,9 @@ impl Signals {
         let data = &mut spec.data;
         let table = Hints { decimal: data.decimal, dates: data.dates, lines: data.lines }.read_table(path)?;
         let find = |key: &Option<Column>| key.as_ref().map(|column| table.find(column)).transpose();
-        let ordered = |&column: &usize| {
-            table.numbers(column).is_ok_and(|values| values.is_sorted() || values.iter().rev().is_sorted())
-        };
-        let position = find(&data.position)?.or(table.candidates().first().copied().filter(ordered));
+        let candidates = table.candidates();
+        let position =
+            find(&data.position)?.or(candidates.first().copied().filter(|&first| !table.zigzags(first)));
         let (error, kernel) = (find(&data.error)?, find(&spec.operator.value).ok().flatten());
         if let Some(position) = position {
             arrays.positions = Some(table.numbers(position)?);
@@ -72,9 +71,10 @@ impl Signals {
         arrays.errors = error.map(|column| table.numbers(column)).transpose()?.or(arrays.errors);
         (data.file, data.position, data.error) = (Some(path.to_owned()), None, None);
 
-        // A column that cannot be read is still a signal, so that the table of verdicts says why it has no draws.
+        // A column of numbers that cannot be read is still a signal, so that the table of verdicts says why it has no draws.
         let taken = [position, error, kernel.filter(|_| spec.operator.file.is_none())];
-        let columns: Vec<_> = (0..table.width()).filter(|&column| !taken.contains(&Some(column))).collect();
+        let columns: Vec<_> =
+            candidates.into_iter().filter(|&column| !taken.contains(&Some(column))).collect();
         // A lone signal is named after its file, as it will be once other files join it.
         let name = |column| if columns.len() == 1 { stem(path) } else { table.name(column) };
         let signals =

@@ -60,7 +60,7 @@ pub(super) fn replace_in(folder: &Path, report: Option<Report>) -> Result<()> {
     let path = folder.join(report::FILE);
     match report {
         Some(report) => report.write(path),
-        None if fs::read_to_string(&path).is_ok_and(|page| page.contains("<footer>Made by gibbous")) => {
+        None if report::is_ours(&path) => {
             fs::remove_file(&path).map_err(|cause| Error::failed_at(&path, cause))
         }
         None => Ok(()),

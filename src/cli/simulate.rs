@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::problem::ProblemOptions;
 use super::{Outcome, terminal};
-use crate::data::{CsvWriter, Image, write_image};
+use crate::data::{CsvWriter, Image, require_vacant, write_image};
 use crate::problem::{Arrays, Spec};
 use crate::samplers::operator::Outside;
 use crate::simulate::{TestSignal, simulate};
@@ -23,6 +23,9 @@ pub(super) struct Arguments {
     /// Where to write: a CSV file, or for an image .npy or .tif [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long, requires = "output")]
+    overwrite: bool,
     /// Points of a named signal, which lies on 0 < t ≤ 1 [default: 160]
     #[arg(long, value_name = "N")]
     points: Option<usize>,
@@ -41,6 +44,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Outcome> {
+        self.output.iter().try_for_each(|path| require_vacant(path, self.overwrite))?;
         let (spec, arrays) = self.signal()?;
         let simulation = simulate(spec, arrays, self.noise, self.seed)?;
         match (simulation.arrays.shape, &self.output) {

@@ -128,6 +128,11 @@ impl Table {
         found
     }
 
+    /// Whether a column goes up and down as measurements do, and positions do not.
+    pub(crate) fn zigzags(&self, column: usize) -> bool {
+        self.columns[column].zigzags()
+    }
+
     /// The columns by number and name, for messages.
     pub fn listing(&self) -> String {
         const MOST: usize = 24;

@@ -54,3 +54,11 @@ impl Write for WholeFile {
         self.file.flush()
     }
 }
+
+/// Refuses to replace a file unasked.
+pub(crate) fn require_vacant(path: &Path, overwrite: bool) -> Result<()> {
+    if path.is_file() && !overwrite {
+        return Err(Error::input_at(path, "this file exists; to replace it, add --overwrite"));
+    }
+    Ok(())
+}

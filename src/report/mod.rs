@@ -55,3 +55,8 @@ impl Report {
         self.figures().find(|(other, _)| *other == name).map(|(_, figure)| figure)
     }
 }
+
+/// Whether this file is a report that gibbous wrote.
+pub(crate) fn is_ours(path: &Path) -> bool {
+    std::fs::read_to_string(path).is_ok_and(|page| page.contains("<footer>Made by gibbous"))
+}

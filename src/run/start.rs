@@ -104,12 +104,16 @@ pub fn unused_folder(problem: &Path, suffix: &str) -> PathBuf {
     folder
 }
 
-/// Refuses a folder that holds a run, whose report another result's would replace.
+/// Refuses a folder whose report another result's must not replace: a run's, or the user's own.
 pub fn require_no_run(folder: &Path) -> Result<()> {
+    let report = folder.join(crate::report::FILE);
     match Record::read(folder) {
         Ok(_) => Err(Error::input_at(folder, "this folder holds a run. Name another with -o")),
         Err(_) if folder.is_file() => {
             Err(Error::input_at(folder, "this is not a folder. Name another with -o"))
+        }
+        Err(_) if report.exists() && !crate::report::is_ours(&report) => {
+            Err(Error::input_at(&report, "gibbous did not write this file. Name another folder with -o"))
         }
         Err(_) => Ok(()),
     }

@@ -30,6 +30,13 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
     };
     let ends = [grid.position(0), grid.position(grid.positions().len() as isize - 1)];
     let extent = ends[1] - ends[0] + grid.step();
+    // Only a measured kernel can carry x to data that lie apart from it.
+    if spec.operator.kind != Some(OperatorKind::Kernel) && (span[1] < ends[0] || span[0] > ends[1]) {
+        return Err(refusal(
+            "grid.between",
+            format!("the grid misses the data, which lie from {} to {}", span[0], span[1]),
+        ));
+    }
     if span[0] < ends[0] - 10.0 * extent || span[1] > ends[1] + 10.0 * extent {
         let cause =
             format!("the data, {} to {}, reach far beyond it; widen it, or set data.range", span[0], span[1]);
