@@ -36,7 +36,7 @@ def column(table: Any, key: str, name: str | int) -> Any:
 
 
 def position_column(table: Any, value: Any = None) -> Any:
-    """As in a file, a data frame's first column holds its positions if it is in order, and the index does not."""
+    """As in a file, a frame's first column holds its positions if it is in order, unless its index does."""
     first = next(iter(getattr(table, "columns", ())), None)
     index = arrays.own_positions(table)
     if first is None or first == value or not (index is None or np.array_equal(index, range(len(table)))):
@@ -103,8 +103,8 @@ class Statement:
         narrow = self.values.ndim == 2 and min(self.values.shape) <= 3
         if narrow and not self._keys.get("data", {}).get("image"):
             raise InputError(
-                f"an array of shape {self.values.shape} is too narrow to be taken for an image. Give its values "
-                'and position separately, or data={"image": True}'
+                f"an array of shape {self.values.shape} is too narrow to be taken for an image. "
+                'Give its values and position separately, or data={"image": True}'
             )
         if self.values.ndim == 1 and self._keys.get("position") is None and "matrix" not in self._keys:
             self._keys["position"] = arrays.own_positions(source)

@@ -30,6 +30,7 @@ fn each_bad_key_is_named() {
         ("grid.points=1000000000000", "grid.points"),
         ("grid.between=0,1;grid.spacing=log", "grid.between"),
         ("grid.between=0,1e-6", "grid.between"),
+        ("grid.between=100,200", "misses the data"),
         ("data.range=2,3", "data.range"),
         ("noise.sd=0", "noise.sd"),
         ("noise.sd=1e-200", "noise.sd"),
