@@ -192,3 +192,14 @@ fn with_values(template: &Problem, values: Vec<f64>) -> Problem {
     let positions = template.layout.data.positions().map(<[f64]>::to_vec);
     Problem::new(template.spec.clone(), gibbous::problem::Arrays::signal(values, positions)).unwrap()
 }
+
+#[test]
+fn many_clear_jumps_do_not_fail_the_default_prior() {
+    let (noise, levels) = (normals(3000, 1), normals(100, 2));
+    let values = (0..3000).map(|i| levels[i / 30] + 1e-3 * noise[i]).collect();
+    let settings = Settings { seed: Some(1), chains: 1, draws: Some(40), ..Settings::default() };
+    let problem = Problem::new(Default::default(), Arrays::signal(values, None)).unwrap();
+    let check = quick_check(&gibbous::sample(&problem, &settings, None, &Silent).unwrap()).unwrap();
+    let conflict = check.findings.iter().find(|finding| finding.topic == Topic::Conflict).unwrap();
+    assert_eq!(conflict.outcome, Outcome::Note, "{check}");
+}

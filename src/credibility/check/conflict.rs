@@ -31,6 +31,11 @@ pub(super) fn examine(problem: &Problem, states: &[State], evidence: Option<Evid
         p = (2.0 * p.min(chi_squared_above(chi_squared, count))).min(1.0);
         found = format!(" (χ² = {chi_squared:.1} on {count} degrees of freedom)");
     }
+    if p < LEVEL && yields_to_the_data(&model.prior) {
+        let sentence = "There are more large jumps than the hyperprior expects. Clear ones overrule it, but faint ones \
+                        may be smoothed over. An inverse-gamma law of lower shape expects more.";
+        return Some(Finding { p_value: Some(p), ..Finding::note(Topic::Conflict, sentence) });
+    }
     Some(Finding::test(Topic::Conflict, p, p < LEVEL, |failed| {
         if !failed {
             return format!("No conflict between the prior and the data{found}.");
@@ -53,6 +58,11 @@ pub(super) fn examine(problem: &Problem, states: &[State], evidence: Option<Evid
              envelope may miss the truth. {advice}."
         )
     }))
+}
+
+/// A heavy tail with a learned scale rules no jump out, though many jumps show that its shape is not quite right.
+fn yields_to_the_data(prior: &Prior) -> bool {
+    matches!(prior, Prior::Local(Hyperprior { law: Law::Horseshoe | Law::InverseGamma { shape: ..=1.0 }, scale }) if scale.is_learned())
 }
 
 fn surprise(model: &Model, state: &State) -> Option<Surprise> {
