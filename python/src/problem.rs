@@ -103,7 +103,7 @@ struct Callable {
 fn call(product: &Py<PyAny>, vector: &[f64], out: &mut [f64]) {
     Python::attach(|py| {
         let result = product.bind(py).call1((PyArray1::from_slice(py, vector),));
-        match result.and_then(|result| result.extract::<Vector>().map_err(PyErr::from)) {
+        match result.and_then(|result| result.extract::<Vector>()) {
             Ok(result) => out.iter_mut().zip(result.as_array()).for_each(|(out, value)| *out = *value),
             Err(raised) => {
                 raised.write_unraisable(py, Some(product.bind(py)));
