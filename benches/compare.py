@@ -97,7 +97,7 @@ def samplers(options: argparse.Namespace) -> None:
             ]
             peer = json.loads(subprocess.check_output(call, stderr=subprocess.DEVNULL))
             rate, verdict = peer["ess_per_s"], "" if peer["converged"] else f" (R-hat {peer['rhat']:.2f})"
-            row(f"`{name}`", ours, f"{rate:,.5g} ESS/s{verdict}", ours / rate)
+            row(f"`{name}`", ours, f"{rate:,.{2 * (rate < 100)}f} ESS/s{verdict}", ours / rate)
         if name == "triangle-fixed":
             ours = median(in_memory_rate(name, 6_250, seed) for seed in (1, 2, 3))
             row(f"`{name}`, in memory from Python", ours, f"{rate:,.0f} ESS/s", ours / rate)
@@ -170,7 +170,7 @@ def latency(_: argparse.Namespace) -> None:
         os.sched_setaffinity(0, cores[:count])
         return sample(*problem, "--threads", count).drawing_seconds
 
-    speed_ups = [seconds_on(1) / seconds_on(2) for _ in range(3)]
+    speed_ups = [seconds_on(1) / seconds_on(2) for _ in range(7)]
     row("two cores against one", median(speed_ups))
     for name, arguments in (
         ("`boxcar-learned`", [PROBLEMS / "boxcar-learned.toml"]),

@@ -14,7 +14,7 @@ use super::{Record, Stage};
 use crate::store::{Selection, Sink};
 use crate::{Error, Result};
 
-const TURN: Duration = Duration::from_millis(25);
+const TURN: Duration = Duration::from_millis(5);
 
 /// A chain, and its place in the thinning.
 pub(super) struct Walker {

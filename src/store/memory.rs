@@ -59,6 +59,7 @@ impl Draws {
             let kept = old.min(new);
             // A fresh zeroed allocation costs nothing until the chains' own threads touch it.
             let mut resized = vec![0.0; self.chains * new];
+            prefer_huge_pages(&mut resized);
             for chain in 0..self.chains {
                 resized[chain * new..][..kept].copy_from_slice(&array[chain * old..][..kept]);
             }
@@ -78,6 +79,20 @@ impl Draws {
             .collect()
     }
 }
+
+/// Touching fresh memory 4 KiB at a time costs a third as much as the fastest draws do.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(values: &mut [f64]) {
+    const HUGE_PAGE: usize = 1 << 21;
+    if let Some(pages) = values.get_mut(values.as_ptr().align_offset(HUGE_PAGE)..) {
+        let bytes = size_of_val(pages) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies within `values`, and this advice changes no contents. A refusal is harmless.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: &mut [f64]) {}
 
 /// One chain's share of the arrays.
 pub(crate) struct Lane<'a> {
