@@ -5,14 +5,21 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROBLEMS = ROOT / "examples" / "problems"
 BINARY = os.environ.get("GIBBOUS", str(ROOT / "target" / "release" / "gibbous"))
+# A process inherits the peak memory of the one that starts it, so that one must be small.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -43,14 +50,11 @@ class Run:
 
 def gibbous(*arguments: object) -> Usage:
     """Time from process start to exit, and peak memory. A negative verdict is not a failure here."""
-    start = time.perf_counter()
-    process = subprocess.Popen([BINARY, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 3):
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(seconds, usage.ru_maxrss / 1024)
+    call = [sys.executable, "-S", "-c", LAUNCHER, BINARY, *map(str, arguments)]
+    status, seconds, kilobytes = map(float, subprocess.check_output(call).split())
+    if status not in (0, 3):
+        raise subprocess.CalledProcessError(int(status), call[4:])
+    return Usage(seconds, kilobytes / 1024)
 
 
 def column(path: Path, name: str) -> list[float]:

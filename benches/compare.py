@@ -195,7 +195,7 @@ def scale(options: argparse.Namespace) -> None:
 
     table("steps under a 3-sample blur", "seconds", "peak MB")
     for n in (10_000, 100_000):
-        run = sample(*steps(n), "--warmup", 60, "--draws", 4, "--no-report")
+        run = sample(*steps(n), "--warmup", 60, "--draws", 20, "--no-report")
         row(
             f"a sweep at n = {n:,}, on one core",
             run.record["seconds"]["warmup"] / (2 * 60),
