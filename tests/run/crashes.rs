@@ -122,7 +122,8 @@ fn a_run_that_fills_its_disk_resumes_once_there_is_room() {
         desk.finish(&format!("sample {problem} --seed 3 --draws 20 -o full"));
         let refused = desk.run_limited("-f 64", "resume full --draws 700");
         refused.assert_says(1, "gibbous resume full");
-        assert_eq!(desk.rows("full").len(), 4 * 20);
+        // When one chain's write fails the others stop, and keep what they have drawn if that little fits.
+        assert!((4 * 20..4 * 700).contains(&desk.rows("full").len()));
         assert!(!desk.path("full/summary.csv").exists(), "the summary of fewer draws is still there");
         desk.finish("resume full");
         desk.assert_same_results("full", "whole");
