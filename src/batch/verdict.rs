@@ -49,7 +49,7 @@ pub struct SignalVerdict {
     pub ess_tail: Option<f64>,
     /// The posterior median, where it is learned.
     pub noise_sd: Option<f64>,
-    /// Why it failed or did not converge, or what its checks found.
+    /// Why it failed or did not converge, or what its checks found; and any clipping or rounding.
     pub message: String,
     /// See [`Fit::passed`]. A signal without draws has none, and nor has one that release 0.1 sampled.
     #[serde(default)]
@@ -63,6 +63,10 @@ impl SignalVerdict {
     pub(super) fn of(name: &str, fit: &Fit) -> Result<Self> {
         let summary = fit.summary()?;
         let convergence = summary.convergence();
+        let findings = match convergence.converged {
+            true => fit.quick_check()?.notable().map(String::from).collect(),
+            false => vec![convergence.to_string()],
+        };
         Ok(Self {
             signal: name.into(),
             verdict: if convergence.converged { Status::Converged } else { Status::NotConverged },
@@ -72,10 +76,7 @@ impl SignalVerdict {
             ess_bulk: convergence.ess_bulk,
             ess_tail: convergence.ess_tail,
             noise_sd: summary.scalar("noise_sd").map(|noise| noise.median),
-            message: match convergence.converged {
-                true => Vec::from_iter(fit.quick_check()?.notable()).join(" "),
-                false => convergence.to_string(),
-            },
+            message: Vec::from_iter(findings.into_iter().chain(fit.problem.readout_summary())).join(" "),
             passed: fit.passed()?,
             other_defaults: false,
         })

@@ -76,7 +76,7 @@ pub struct GammaComparison {
     pub sd: Vec<f64>,
     /// The standard deviation of the same draws.
     pub sample_sd: Vec<f64>,
-    /// The median over points of the sample variance over the analytic one.
+    /// The mean over points of the sample variance over the analytic one.
     pub variance_ratio: f64,
     /// The share of draws within two analytic standard deviations, which should be 0.9545.
     pub inside: f64,

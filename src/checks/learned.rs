@@ -1,7 +1,7 @@
 //! Whether the data determine the numbers that an operator learns.
 
 use gibbous_samplers::State;
-use gibbous_samplers::model::{Component, Model, Role, Shape};
+use gibbous_samplers::model::{Component, Law, Model, Role, Shape};
 use gibbous_samplers::operator::Parameter;
 
 use super::{Finding, Topic};
@@ -24,6 +24,8 @@ pub(crate) fn examine(
     let is_blurred_image = problem.layout().direct && model.leading().transform().lattice().is_some();
     let is_smooth =
         problem.layout().direct && model.leading().features().is_some() && !is_sharp(model, states);
+    let is_rounded =
+        problem.layout().direct && can_be_sharp(model.leading()) && shrinks_jumps(model.leading());
     let note = |(index, parameter): (usize, &Parameter)| {
         let ([lower, upper], name) =
             (interval(index, parameter)?.map(|end| parameter.share(end)), &parameter.name);
@@ -54,6 +56,11 @@ pub(crate) fn examine(
                 "The prior of an image expects more fine detail than most scenes have, and so favours too wide a kernel, \
                  often by 10% to 25%. The interval of the {name} does not allow for that. Measure it if you can."
             )
+        } else if is_rounded && parameter.logarithmic {
+            format!(
+                "This prior rounds every edge, and so favours too narrow a kernel. The interval of the {name} does not \
+                 allow for that. To learn it well, leave the prior out."
+            )
         } else {
             return None;
         };
@@ -70,6 +77,11 @@ pub(super) fn can_be_sharp(component: &Component) -> bool {
     };
     let prior = component.prior();
     component.role() == Role::Signal && is_abrupt && (prior.is_local() || prior.sparsity().is_some())
+}
+
+/// Exponential tails, as those of total variation, round every edge, and so ask for too narrow a kernel.
+pub(super) fn shrinks_jumps(component: &Component) -> bool {
+    component.prior().hyperprior().is_some_and(|hyperprior| matches!(hyperprior.law, Law::Gamma { .. }))
 }
 
 /// Whether most draws have a jump or a spike.

@@ -105,6 +105,12 @@ impl Check {
         }
     }
 
+    pub(crate) fn refutes_kernel(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| (finding.topic, finding.outcome) == (Topic::Kernel, Outcome::Failed))
+    }
+
     /// The sentences of the findings that call for attention.
     pub(crate) fn notable(&self) -> impl Iterator<Item = &str> {
         let notable = self.findings.iter().filter(|finding| finding.outcome != Outcome::Passed);

@@ -10,10 +10,10 @@
 use std::sync::Arc;
 
 use gibbous_samplers::mixing::{median, quantile};
-use gibbous_samplers::model::{Component, Law, Model};
+use gibbous_samplers::model::{Component, Model};
 use gibbous_samplers::{Options, Sampler, State, Variances, solver};
 
-use super::learned::{can_be_sharp, is_sharp};
+use super::learned::{can_be_sharp, is_sharp, shrinks_jumps};
 use super::{Finding, Outcome, Topic, short_chain};
 use crate::Result;
 use crate::problem::{Problem, StatedWidth};
@@ -44,11 +44,6 @@ pub(super) fn examine(problem: &Problem, states: &[State]) -> Option<Finding> {
     Some(test(problem, &stated, states).unwrap_or_else(|cause| {
         Finding::note(Topic::Kernel, format!("The kernel's {} was not tested: {cause}.", stated.key))
     }))
-}
-
-/// Exponential tails, as those of total variation, round every edge, and so ask for too narrow a kernel.
-fn shrinks_jumps(component: &Component) -> bool {
-    component.prior().hyperprior().is_some_and(|hyperprior| matches!(hyperprior.law, Law::Gamma { .. }))
 }
 
 fn test(problem: &Problem, stated: &StatedWidth, states: &[State]) -> Result<Finding> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gibbous_samplers::error::Invalid;
-use gibbous_samplers::model::Model;
+use gibbous_samplers::model::{Model, are_uneven};
 use gibbous_samplers::operator::{Axis, Outside};
 
 use super::forward::{Forward, Inputs};
@@ -99,7 +99,7 @@ fn can_learn_correlation(spec: &Spec, series: Series) -> bool {
         && !constrained_loop
         && spec.prior.kind != Some(PriorKind::None)
         && series.observed(series.values).len() >= FEWEST_POINTS
-        && (spec.prior.signal.is_some() || !series.has_uneven_errors())
+        && (spec.prior.signal.is_some() || !are_uneven(series.weights))
 }
 
 /// Settles the prior, and builds the operator that goes with it.

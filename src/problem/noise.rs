@@ -15,8 +15,10 @@ use crate::error::Fault;
 
 /// The usual robust choice: tails heavy enough for outliers, with a finite variance.
 const DEGREES_OF_FREEDOM: f64 = 4.0;
-/// The highest order of a learned autoregression.
-const HIGHEST_ORDER: usize = 4;
+/// A learned autoregression may have one order for this many data, within these bounds. Noise that is averaged over
+/// k samples needs the order k + 1: any lower one makes long sums seem more certain than they are.
+const DATA_PER_ORDER: usize = 12;
+const HIGHEST_ORDER: (usize, usize) = (4, 10);
 /// Each stated coefficient widens the engine's band.
 const MOST_COEFFICIENTS: usize = 32;
 /// A count's variance is the mean of enough neighbours to hold this many, which fixes it to 10%.
@@ -128,7 +130,8 @@ fn weigh_counts(counts: &[f64], [rows, columns]: [usize; 2], weights: &mut [f64]
 
 /// What `noise.correlation = "learned"` means for data at these positions.
 pub(crate) fn learned_process(positions: &[f64]) -> Autoregression {
-    placed(Autoregression::learned(HIGHEST_ORDER, positions.len()), positions)
+    let highest = (positions.len() / DATA_PER_ORDER).clamp(HIGHEST_ORDER.0, HIGHEST_ORDER.1);
+    placed(Autoregression::learned(highest, positions.len()), positions)
 }
 
 /// The rows of a matrix may be in no order of position, and then follow one another.

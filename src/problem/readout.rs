@@ -7,10 +7,10 @@ use gibbous_samplers::model::{Likelihood, Model, Readout};
 use super::keys::{positive, unused};
 use super::recognition::Readings;
 use super::spec::{Limits, NoiseLaw, NoiseSpec, PriorKind, Step};
-use super::{Layout, Spec};
+use super::{Layout, Problem, Spec};
 use crate::Result;
 use crate::error::Fault;
-use crate::text::{counted, significant};
+use crate::text::{counted, listed, significant};
 
 const LIMITS: &str = "noise.limits";
 const STEP: &str = "noise.step";
@@ -67,6 +67,18 @@ pub(super) fn settle(
         noise.step = Some(Step::Given(size));
     }
     Ok(Some(readout.less(layout.explained.clone())))
+}
+
+impl Problem {
+    /// Says that its readings stand for intervals, where there is no room for the opening lines.
+    pub(crate) fn readout_summary(&self) -> Option<String> {
+        let readout = self.model().likelihood().readout()?;
+        let limits = readout.limits().into_iter().filter(|limit| limit.is_finite());
+        let rules = limits.map(|limit| format!("clipped at {limit} ({LIMITS})"));
+        let step =
+            readout.step().map(|step| format!("rounded to steps of {} ({STEP})", significant(step, 4)));
+        Some(format!("The readings are taken as {}.", listed(rules.chain(step).collect::<Vec<_>>())))
+    }
 }
 
 impl NoiseSpec {

@@ -1,6 +1,6 @@
 //! The lines along which a model's parts lie, with the sizes in the data that set those parts' priors.
 
-use gibbous_samplers::model::{Free, LineParts, Readout};
+use gibbous_samplers::model::{Free, LineParts, Readout, are_uneven};
 use gibbous_samplers::operator::{Axis, Operator};
 
 use super::forward::Forward;
@@ -8,8 +8,6 @@ use super::scales::{QUIETEST, Scales};
 
 /// The share of the values at each end that the range of most of them leaves out.
 const TAIL: f64 = 0.01;
-/// Errors are uneven if some are this many times the median one.
-const UNEVEN: f64 = 2.0;
 /// The data cannot tell a direction from others that leave less than this share of it.
 const DISTINCT: f64 = 1e-6;
 
@@ -46,11 +44,6 @@ impl Series<'_> {
         *weights.select_nth_unstable_by(middle, f64::total_cmp).1
     }
 
-    pub fn has_uneven_errors(&self) -> bool {
-        let least = self.typical_weight() / UNEVEN.powi(2);
-        self.weights.iter().any(|&weight| 0.0 < weight && weight < least)
-    }
-
     pub fn mean_step(&self) -> f64 {
         (self.positions[self.positions.len() - 1] - self.positions[0]).abs()
             / (self.positions.len() - 1) as f64
@@ -74,7 +67,7 @@ impl<'a> Lines<'a> {
         let mut values = series.observed(series.values);
         values.sort_by(f64::total_cmp);
         let (last, tail) = (values.len() - 1, (TAIL * values.len() as f64) as usize);
-        let (typical_weight, uneven_errors) = (series.typical_weight(), series.has_uneven_errors());
+        let (typical_weight, uneven_errors) = (series.typical_weight(), are_uneven(series.weights));
         let noise = scales.noise / typical_weight.sqrt();
         let reach = if from_zero || !direct { values[last].max(0.0) - values[0].min(0.0) } else { 0.0 };
         let whole = (values[last] - values[0]).max(reach).max(noise);

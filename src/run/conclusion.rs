@@ -49,6 +49,12 @@ impl<'a> Conclusion<'a> {
         if convergence.converged {
             return Ok(());
         }
+        if self.check.is_some_and(Check::refutes_kernel) {
+            return writeln!(
+                out,
+                "Do not rely on the figures below. The kernel is wrong, so more draws would not help."
+            );
+        }
         if record.until_converged {
             let cap = stopping::cap(record.chains, self.fit.problem.model());
             write!(out, "Convergence is out of reach within the cap of {cap} draws a chain. ")?;

@@ -115,7 +115,7 @@ impl Driver<'_> {
         // A prior that takes a Markov chain to draw from, as an image's does, also takes a warm-up.
         let independent = self.fit.is_prior() && sampler.default_warmup() == 0;
         let wants_more = self.fit.record.until_converged && !convergence.converged && !independent;
-        if wants_more && self.extend(&convergence)? {
+        if wants_more && !self.is_refuted(&convergence, sampler)? && self.extend(&convergence)? {
             // There will be no time to summarise if the limit ends the run, so what is known now is kept.
             if let Some(folder) = self.folder.as_ref().filter(|_| self.control.timed) {
                 folder.publish(|staging| self.fit.write_tables(staging))?;
@@ -129,7 +129,12 @@ impl Driver<'_> {
         };
         self.fit.record.convergence = Some(convergence).filter(|_| !independent);
         if self.fit.record.verdict == Verdict::Converged && !self.fit.is_prior() {
-            self.fit.quick_check_on(|| sampler.gaussian())?;
+            let (fit, has_tables) = (&self.fit, self.folder.is_some());
+            let (checked, fitted) = rayon::join(
+                || fit.quick_check_on(|| sampler.gaussian()),
+                || has_tables.then(|| fit.fitted()).transpose(),
+            );
+            checked.and(fitted)?;
         }
         self.fit.record.passed = self.fit.passed()?;
         if let Some(folder) = &self.folder {
@@ -140,6 +145,17 @@ impl Driver<'_> {
         }
         self.fit.record.seconds.summary += self.lap();
         Ok(())
+    }
+
+    /// Under too wide a kernel, x rings in more ways than chains can visit. So where the first look is far from
+    /// convergence, the width is tested at once.
+    fn is_refuted(&self, convergence: &Convergence, sampler: &Sampler) -> Result<bool> {
+        let Record { chains, draws, .. } = self.fit.record;
+        let doubts = draws == stopping::first(chains)
+            && convergence.draws_needed.is_none_or(|needed| needed > stopping::FAR * draws)
+            && self.fit.problem.stated_width().is_some()
+            && !self.fit.is_prior();
+        Ok(doubts && self.fit.quick_check_on(|| sampler.gaussian())?.refutes_kernel())
     }
 
     /// Plans the next look, if the cap allows one. Draws in memory that cannot grow are kept as they are.

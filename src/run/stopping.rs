@@ -19,6 +19,8 @@ const PARTS_CAP: (usize, usize) = (1 << 24, 5_000);
 /// A run gives up if, after `PATIENCE` draws a chain, it still seems to need `HOPELESS` times the cap.
 const PATIENCE: usize = 1600;
 const HOPELESS: f64 = 10.0;
+/// A run is far from convergence if it seems to need this many times its draws.
+pub(super) const FAR: usize = 3;
 const ROUND: usize = 50;
 
 /// Draws in each chain at the first look.

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use super::cursor::{Cursor, Draw};
 use super::memory::Array;
-use super::part::{Part, PartReader};
+use super::part::{CHEAP_GAP, Part, PartReader};
 use super::schema::{Column, Form, Schema};
 use super::variable::Variable;
 use crate::Result;
@@ -149,7 +149,8 @@ impl Draws {
         let mut cursors: Vec<_> = wanted.map(|(column, position)| Cursor::new(column, position)).collect();
         let x = cursors.iter().position(|cursor| cursor.column.variable() == Variable::X);
         let width: usize = cursors.iter().map(|cursor| cursor.column.dense_width()).sum();
-        let tile = if stride > 1 { 1 } else { (TILE_VALUES / width.max(1)).max(1) };
+        let reads_past = stride.saturating_sub(1) * width <= CHEAP_GAP * cursors.len();
+        let tile = if reads_past { (TILE_VALUES / width.max(1)).max(1) } else { 1 };
         let mut reader = PartReader::default();
         for draw in (0..self.draws).step_by(stride.max(1)) {
             for cursor in &mut cursors {

@@ -58,6 +58,21 @@ fn too_wide_a_kernel_is_refuted_and_the_advice_mends_it() {
 }
 
 #[test]
+fn a_run_under_a_refuted_kernel_ends_at_its_first_look() {
+    let settings = Settings { seed: Some(1), ..Settings::default() };
+    let fit = gibbous::sample(&problem("operator.width=4.8", edges(1)), &settings, None, &Silent).unwrap();
+    let text = Conclusion::of(&fit).unwrap().to_string();
+    assert_eq!((fit.record().draws, fit.passed().unwrap()), (400, Some(false)), "{text}");
+    assert!(text.contains("more draws would not help") && text.contains("The data refute"), "{text}");
+}
+
+#[test]
+fn a_width_that_is_learned_under_total_variation_comes_with_a_warning() {
+    let fit = sample("operator.width=1.5:8; prior.hyperprior.law=gamma", edges(2));
+    assert!(notes(&fit).contains("too narrow a kernel"), "{}", notes(&fit));
+}
+
+#[test]
 fn a_right_width_passes_and_a_smooth_prior_does_not_test_it() {
     for keys in ["operator.width=4", "operator.width=4; prior.kind=local"] {
         let check = quick_check(&sample(keys, edges(2))).unwrap();

@@ -1,12 +1,14 @@
 //! Clipped and rounded readings, from the data to the verdict.
 
 use gibbous::Fit;
+use gibbous::batch::Signals;
 use gibbous::credibility::CalibrationSettings;
 use gibbous::diagnostics::EventKind;
-use gibbous::problem::{Arrays, Problem};
+use gibbous::problem::{Arrays, Problem, Spec};
 use gibbous::run::{Settings, Silent};
 use gibbous::samplers::model::{Autoregression, Likelihood, NoiseVariance, Readout, StudentT};
 use gibbous::samplers::stream;
+use gibbous::store::Variable;
 
 use crate::{normals, problem, steps};
 
@@ -96,5 +98,28 @@ fn the_likelihood_of_intervals_is_how_often_they_are_simulated() {
         let (found, expected) =
             (hits.count() as f64, TRIALS as f64 * likelihood.log_density(&noise, &fit).exp());
         assert!((found - expected).abs() < 4.0 * expected.sqrt(), "{found} for {expected}: {likelihood:?}");
+    }
+}
+
+#[test]
+fn a_resumed_run_with_readings_has_the_draws_of_an_unbroken_one() {
+    let (folder, problem) = (tempfile::tempdir().unwrap(), clipped(""));
+    let (run, of) =
+        (folder.path().join("run"), |draws| Settings { draws: Some(draws), chains: 2, ..settings() });
+    gibbous::sample(&problem, &of(30), Some(&run), &Silent).unwrap();
+    let resumed = gibbous::resume(&run, &of(60), &Silent).unwrap();
+    let whole = gibbous::sample(&problem, &of(60), None, &Silent).unwrap();
+    assert!(resumed.draws().to_array(Variable::X).unwrap() == whole.draws().to_array(Variable::X).unwrap());
+}
+
+#[test]
+fn a_batch_says_which_of_its_signals_are_clipped() {
+    let (folder, exact) = (tempfile::tempdir().unwrap(), steps(POINTS, 80, 0.05, 1));
+    let named = vec![("clipped".into(), exact.iter().map(|b| b.max(0.0)).collect()), ("exact".into(), exact)];
+    let signals = Signals::of_values(Spec::default(), Arrays::default(), named).unwrap();
+    let verdicts = gibbous::batch(&signals, &settings(), &folder.path().join("out"), &Silent).unwrap();
+    for (row, is_clipped) in verdicts.rows().iter().zip([true, false]) {
+        assert_eq!(row.message.contains("clipped at 0 (noise.limits)"), is_clipped, "{row:?}");
+        assert!((row.noise_sd.unwrap() / 0.05 - 1.0).abs() < 3.5 / (POINTS as f64).sqrt(), "{row:?}");
     }
 }

@@ -11,7 +11,7 @@ use rand_distr::Gumbel;
 use crate::error::Result;
 use crate::gaussian::Gaussian;
 use crate::mixing::median;
-use crate::model::{Autoregression, Model, Signal, State, Variances};
+use crate::model::{Autoregression, Hyperprior, Law, Model, Signal, State, Variances, are_uneven};
 use crate::moves::Context;
 use crate::moves::resolution::Resolution;
 use crate::moves::sweep::AnySweep;
@@ -38,10 +38,22 @@ pub(super) fn find(model: &Model, gaussian: &mut dyn Gaussian, pilot: &Variances
             .transform()
             .line()
             .is_some_and(|line| line.order() > 0 || model.leading().prior().is_local())
-        && model.binding_constraint().is_none();
+        && model.binding_constraint().is_none()
+        && !has_one_mode(model);
     let Some(evidence) = applies.then(|| gaussian.evidence()).flatten() else { return Ok(Vec::new()) };
     let stiff = stiff(model, gaussian, pilot, evidence.log_density);
     Ok(close(model, gaussian, pilot).into_iter().chain(stiff).collect())
+}
+
+/// Whether the posterior of x is log-concave, as it is under total variation with every scale given.
+fn has_one_mode(model: &Model) -> bool {
+    let (prior, likelihood) = (model.leading().prior(), model.likelihood());
+    let is_convex = |hyperprior: &Hyperprior| matches!(hyperprior.law, Law::Gamma { shape: 1.0.. });
+    prior.is_local()
+        && prior.hyperprior().is_some_and(is_convex)
+        && prior.known_scale().is_some()
+        && likelihood.known_state().is_some()
+        && model.operator_family().parameters().is_empty()
 }
 
 /// σ² as it is known, or from the second differences of the data, which a smooth signal and a few jumps hardly move.
@@ -62,8 +74,7 @@ fn rough_noise(model: &Model) -> f64 {
 /// A fit that follows the data to within their rough noise, unless the pilot's does.
 fn close(model: &Model, gaussian: &mut dyn Gaussian, pilot: &Variances) -> Option<Variances> {
     let (level, weights) = (rough_noise(model), model.likelihood().stated_weights());
-    let greatest = weights.iter().copied().fold(0.0, f64::max);
-    let uneven = weights.iter().any(|&weight| weight > 0.0 && weight < 0.25 * greatest);
+    let uneven = are_uneven(weights);
     let (mut signal, mut residuals) = (Signal::zeros(model), vec![0.0; weights.len()]);
     let mut is_loose = |variances: &Variances| {
         gaussian.condition(variances).and_then(|()| gaussian.mean(&mut signal)).ok()?;

@@ -7,7 +7,7 @@ use super::along_a_line::{
     with_background, with_outliers,
 };
 use crate::engine::Engine;
-use crate::model::{Autoregression, Constraint, Law, Model};
+use crate::model::{Autoregression, Constraint, Law, Likelihood, Model, NoiseVariance};
 use crate::moves::correlation::DrawCorrelation;
 use crate::moves::listed;
 use crate::moves::noise::MoveNoise;
@@ -19,7 +19,7 @@ fn with_process(model: Model, process: Autoregression) -> Model {
 }
 
 fn learned(model: Model) -> Model {
-    with_process(model, Autoregression::learned(2, 100))
+    with_process(model, Autoregression::learned(4, 100))
 }
 
 /// Neither stationary nor banded.
@@ -36,6 +36,11 @@ pub(super) fn with_covariance(model: Model) -> Model {
 fn the_correlation_given_the_signal() {
     let model = learned(model(12, BLUR, 1, Start::Free, local(STUDENT, KNOWN)));
     check_dense(model.clone(), 3000, |_| listed(DrawCorrelation::new(&model)));
+    // A tight prior ties σ² to the correlation, so that it shows if one moves without the other.
+    let few = super::along_a_line::model(4, BLUR, 0, Start::Zero, local(STUDENT, KNOWN));
+    let tight = NoiseVariance::InverseGamma { shape: 200.0, scale: 200.0 };
+    let few = learned(few.with_likelihood(Likelihood::white(few.data().to_vec(), tight).unwrap()));
+    check_dense(few.clone(), 3000, |_| listed(DrawCorrelation::new(&few)));
 }
 
 #[test]
@@ -56,6 +61,8 @@ fn whole_dense_sweeps() {
     check_whole_sweep(learned(on_a_line(local(Law::Gamma { shape: 1.0 }, LEARNED))), 1000, Engine::Dense);
     check_whole_sweep(learned(on_a_line(shared(STUDENT, LEARNED))), 2000, Engine::Dense);
     check_whole_sweep(learned(with_outliers(on_a_line(local(STUDENT, KNOWN)))), 800, Engine::Dense);
+    let given = Autoregression::given(&[0.7, -0.3]).unwrap();
+    check_whole_sweep(with_process(on_a_line(shared(STUDENT, LEARNED)), given), 2000, Engine::Dense);
     check_whole_sweep(with_covariance(on_a_line(local(STUDENT, LEARNED))), 800, Engine::Dense);
 }
 

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::assert_keeps_the_joint_law;
 use crate::Sampler;
 use crate::engine::stacked::events::{Effort, Events};
-use crate::engine::stacked::scales::RescaleComponent;
+use crate::engine::stacked::scales::{DrawAndStretch, RescaleComponent};
 use crate::engine::stacked::solver::Stacked;
 use crate::model::*;
 use crate::moves::archive::Sighting;
@@ -34,7 +34,9 @@ const NONE: Effort = Effort {
 /// What only a model of several components, or with correlated noise, has.
 pub(super) fn families(model: &Model, state: &State) -> Vec<(&'static str, Vec<f64>)> {
     let partials = &state.variances.noise.partials;
+    let innovation = state.variances.noise.variance * Autoregression::innovation_share(partials);
     let mut families = vec![
+        ("innovations", partials.first().map(|_| innovation.ln().abs()).into_iter().collect()),
         ("partial autocorrelation", partials.clone()),
         ("squared partial autocorrelation", partials.iter().map(|partial| partial * partial).collect()),
         ("order of the noise", partials.iter().map(|&partial| f64::from(partial != 0.0)).collect()),
@@ -226,6 +228,11 @@ fn rescaling_keeps_the_joint_law() {
         RescaleComponent::all(&stacked.model).map(|rescale| Box::new(rescale) as _).collect()
     };
     check(model(correlated), 1500, rescales, |_| Vec::new());
+}
+
+#[test]
+fn stretching_keeps_the_joint_law() {
+    check(model(correlated), 1500, |_| Vec::new(), |_| vec![Box::<DrawAndStretch>::default()]);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub use constraint::Constraint;
 pub use features::{Bell, Features, Shape};
 pub use likelihood::{
     Autoregression, GaussianForm, Likelihood, NoiseState, NoiseVariance, Readout, ScaleMixture, StudentT,
-    Whitening,
+    Whitening, are_uneven,
 };
 pub use line_parts::{Free, LineParts};
 pub(crate) use linear::LinearProblem;

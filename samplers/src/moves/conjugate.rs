@@ -5,7 +5,7 @@ use super::dependence::{Dependence, Unknown};
 use super::{Context, Move, Moves, Tuning, listed, readings};
 use crate::error::Result;
 use crate::gaussian::Gaussian;
-use crate::model::{Component, ComponentStateMut, Model};
+use crate::model::{Component, Model};
 use crate::slice::Slice;
 
 /// A step for each other unknown of `model` but the operator's, given the signal.
@@ -85,7 +85,8 @@ impl<G> Move<G> for DrawTheta {
     }
 }
 
-/// `θ₀ | θ` in one component, by slice sampling, which serves every law and any bounds.
+/// `θ₀ | θ` in one component, by slice sampling, which serves every law and any bounds. A few events would hold it
+/// close, so their θ are integrated out and drawn afresh.
 pub(crate) struct DrawThetaScale {
     component: usize,
     slice: Slice,
@@ -102,17 +103,25 @@ impl<G> Move<G> for DrawThetaScale {
         "theta scale"
     }
 
-    fn dependence(&self, _: &Model) -> Dependence {
-        Dependence::given(&[Unknown::Theta, Unknown::ThetaScale])
+    fn dependence(&self, model: &Model) -> Dependence {
+        Dependence::given(if model.components()[self.component].prior().sparsity().is_some() {
+            &[Unknown::Signal, Unknown::Theta, Unknown::ThetaScale]
+        } else {
+            &[Unknown::Theta, Unknown::ThetaScale]
+        })
     }
 
     fn step(&mut self, _: &mut G, context: &mut Context) -> Result<()> {
         let component = &context.model.components()[self.component];
-        let ComponentStateMut { theta, theta_scale, .. } =
-            context.state.component_mut(context.model, self.component);
+        let (share, tunes) =
+            (context.state.component_mut(context.model, self.component), context.warmup.is_some());
         let (prior, rank) = (component.prior(), component.transform().rank());
-        let log_density = prior.log_density_given_theta(theta, rank, *theta_scale);
-        *theta_scale *= self.slice.step(0.0, log_density, context.warmup.is_some(), context.rng).exp();
+        if let Some(log_density) = prior.log_density_given_events(&share) {
+            *share.theta_scale *= self.slice.step(0.0, log_density, tunes, context.rng).exp();
+            return prior.draw_theta(share, rank, &mut Vec::new(), context.rng);
+        }
+        let log_density = prior.log_density_given_theta(share.theta, rank, *share.theta_scale);
+        *share.theta_scale *= self.slice.step(0.0, log_density, tunes, context.rng).exp();
         Ok(())
     }
 

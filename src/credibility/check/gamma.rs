@@ -4,8 +4,6 @@
 //! standard normal under any prior. Their mean, variance and tails have known Monte Carlo errors, even where
 //! x has tails too heavy for its sample variance to have any.
 
-use gibbous_samplers::mixing::median;
-
 use crate::checks::tails::{binomial_score, normal_above, normal_limit, variance_ratio_score};
 use crate::checks::{GammaComparison, LEVEL, TWO_SDS};
 use crate::credibility::{Finding, Topic};
@@ -129,16 +127,16 @@ impl Tally {
             }
         }
         let comparisons = 3 * resolved().count() + 1;
-        let analytic =
-            |point: &PointSums| point.variance_sum / count + point.conditional_mean.variance(count);
+        // A large image compares so few draws that the plain variance, or a median of ratios, would be far too low.
+        let unbiased = |moments: &Moments| moments.variance(count) * count / (count - 1.0).max(1.0);
+        let analytic = |point: &PointSums| point.variance_sum / count + unbiased(&point.conditional_mean);
+        let ratios = resolved().map(|(_, point)| unbiased(&point.drawn) / analytic(point));
         let figures = GammaComparison {
             draws: self.mean_squares.len(),
             mean: self.points.iter().map(|point| point.conditional_mean.mean(count)).collect(),
             sd: self.points.iter().map(|point| analytic(point).sqrt()).collect(),
-            sample_sd: self.points.iter().map(|point| point.drawn.variance(count).sqrt()).collect(),
-            variance_ratio: median(
-                resolved().map(|(_, point)| point.drawn.variance(count) / analytic(point)),
-            ),
+            sample_sd: self.points.iter().map(|point| unbiased(&point.drawn).sqrt()).collect(),
+            variance_ratio: ratios.sum::<f64>() / resolved().count() as f64,
             inside: resolved().map(|(_, point)| f64::from(point.inside)).sum::<f64>()
                 / (count * resolved().count() as f64),
             mean_error: worst[0].0,
@@ -168,5 +166,30 @@ impl Tally {
             }
         });
         (figures, finding)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gibbous_samplers::stream;
+    use rand::RngExt;
+    use rand_distr::StandardNormal;
+
+    use super::*;
+    use crate::problem::Problem;
+
+    #[test]
+    fn a_few_right_draws_have_a_variance_ratio_of_one() {
+        const POINTS: usize = 4000;
+        const DRAWS: usize = 5;
+        let law = Conditional { mean: vec![0.0; POINTS], variance: vec![1.0; POINTS], relative_error: 0.0 };
+        let (mut tally, mut rng) = (Tally::new(POINTS), stream(1, 0));
+        (0..DRAWS).for_each(|_| tally.add((0..POINTS).map(|_| rng.sample(StandardNormal)), &law));
+        let problem = Problem::builder()
+            .values(Vec::from_iter((0..POINTS).map(|j| (j as f64).sqrt())))
+            .build()
+            .unwrap();
+        let ratio = tally.finish(problem.layout(), true).0.variance_ratio;
+        assert!((ratio - 1.0).abs() < 4.0 * (2.0 / ((DRAWS - 1) * POINTS) as f64).sqrt(), "{ratio}");
     }
 }

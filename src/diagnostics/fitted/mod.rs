@@ -24,9 +24,10 @@ use crate::store::Draws;
 const FIT: &str = "fit.csv";
 const COMPONENTS: &str = "components.csv";
 
-/// Intervals come from one draw in this many, or from more while that makes no more than this many values.
-const ONE_IN: usize = 8;
-const CHEAP_VALUES: usize = 100_000;
+/// Intervals come from one draw in this many, or from the usual number, or from as many as make this many values.
+const ONE_IN: usize = 32;
+const USUAL_DRAWS: usize = 200;
+const CHEAP_VALUES: usize = 64_000;
 /// They come from no more draws than make this many values, and from this many at least.
 const MOST_VALUES: usize = 20_000_000;
 const FEWEST_DRAWS: usize = 100;
@@ -168,6 +169,6 @@ impl Fitted {
 /// The step from one draw that is used to the next, for tables of this many rows.
 fn stride(draws: &Draws, rows: usize) -> usize {
     let all = draws.chains() * draws.draws();
-    let wanted = (all / ONE_IN).max(CHEAP_VALUES / rows).min(MOST_VALUES / rows).max(FEWEST_DRAWS);
-    (all / wanted).max(1)
+    let wanted = (all / ONE_IN).max(USUAL_DRAWS).max(CHEAP_VALUES / rows).min(MOST_VALUES / rows);
+    (all / wanted.max(FEWEST_DRAWS)).max(1)
 }

@@ -12,7 +12,7 @@ mod write;
 
 pub(super) use identity::WRITER;
 pub(crate) use identity::is_ours;
-pub(super) use read::{Part, PartReader};
+pub(super) use read::{CHEAP_GAP, Part, PartReader};
 pub(super) use write::{PartWriter, Rows};
 
 const _: () = assert!(cfg!(target_endian = "little"), "values pass between memory and Parquet as they are");

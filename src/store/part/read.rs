@@ -18,7 +18,7 @@ use crate::store::sparse::SparseRows;
 use crate::{Error, Result};
 
 /// Reading past this many unwanted values costs about as much as a system call that skips them.
-const CHEAP_GAP: usize = 512;
+pub(in crate::store) const CHEAP_GAP: usize = 512;
 const FOREIGN: &str = "its columns are not those of this run's problem";
 
 /// Where a part's values lie.

@@ -5,6 +5,7 @@
 mod design;
 pub(crate) mod events;
 mod filter;
+mod reflections;
 mod regression;
 mod responses;
 mod ridge;
@@ -21,7 +22,7 @@ use self::design::Design;
 pub(crate) use self::design::admit_components;
 pub use self::design::takes_operator;
 use self::events::Events;
-use self::scales::RescaleComponent;
+use self::scales::{DrawAndStretch, RescaleComponent};
 use self::solver::Stacked;
 pub(crate) use self::starts::Phase;
 use self::starts::{Pilot, TryStarts};
@@ -86,7 +87,7 @@ impl Method for StackedMethod {
             sweep: Box::new(move || {
                 let mut moves: Moves<Stacked> = vec![Box::new(TryStarts::new(pilot.clone()))];
                 moves.extend(collapsed_moves(&stacked, &pilot, plain));
-                moves.push(Box::new(DrawSignal));
+                moves.push(if plain { Box::new(DrawSignal) } else { Box::<DrawAndStretch>::default() });
                 moves.extend(given_signal(&model));
                 Sweep::checked(&model, stacked.clone(), moves)
             }),

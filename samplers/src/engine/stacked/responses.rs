@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::interrupt::poll_at;
 use crate::model::{Bell, Features};
 use crate::operator::{Banded, Operator};
-use crate::simd::vectorised;
+use crate::simd::{LANES, vectorised};
 
 /// Orders run from 0 to this, and a polynomial has this many coefficients: level, slope and curvature.
 pub(super) const HIGHEST_ORDER: usize = 3;
@@ -170,11 +170,14 @@ impl Bump {
         vectorised(
             #[inline(always)]
             || {
-                for (point, value) in (first..).zip(&values) {
-                    let straddling = &responses.straddling[point];
-                    let column = &responses.table[responses.starts[0][point]..][..straddling.len()];
-                    let terms = response[straddling.start - rows.start..].iter_mut().zip(column);
-                    terms.for_each(|(response, entry)| *response += value * entry);
+                // A load that is one lane off the last store would stall, so each pass goes in steps of a vector.
+                for lane in 0..LANES {
+                    for k in (lane..values.len()).step_by(LANES) {
+                        let (straddling, value) = (&responses.straddling[first + k], values[k]);
+                        let column = &responses.table[responses.starts[0][first + k]..][..straddling.len()];
+                        let terms = response[straddling.start - rows.start..].iter_mut().zip(column);
+                        terms.for_each(|(response, entry)| *response += value * entry);
+                    }
                 }
             },
         );

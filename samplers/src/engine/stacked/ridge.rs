@@ -4,12 +4,11 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::reflections::{Reflections, reflect};
 use crate::simd::dot_with;
 
 /// Columns are padded to a multiple of this, so that no vector loop has a tail.
 const PADDING: usize = 8;
-/// What rounding leaves of dependent columns shrinks with each reflection. Below this its square would underflow.
-const LEAST_PIVOT: f64 = 1e-145;
 
 /// The columns of X and then y. Factorising leaves each reflector in its column, and the residuals in y's.
 #[derive(Clone, Default)]
@@ -20,8 +19,7 @@ pub(super) struct Ridge {
     precisions: Vec<f64>,
     /// The triangular factor R and then `Qᵀy`, column after column.
     triangle: Vec<f64>,
-    /// For each reflector, what turns a product with it into an entry of R, and into the share to subtract.
-    gains: Vec<[f64; 2]>,
+    reflections: Reflections,
 }
 
 impl Ridge {
@@ -93,46 +91,29 @@ impl Ridge {
         let (height, unknowns) = (self.height, self.unknowns());
         self.triangle.clear();
         self.triangle.resize(unknowns * (unknowns + 1), 0.0);
-        self.gains.clear();
+        self.reflections.truncate(0);
         for (k, &precision) in self.precisions.iter().enumerate() {
             let (reflector, later) = self.columns[k * height..].split_at_mut(height);
-            let pivot = (precision + dot_with(simd, reflector, reflector)).sqrt();
-            let gains = if pivot > LEAST_PIVOT {
-                [1.0 / pivot, 1.0 / (pivot * (pivot + precision.sqrt()))]
-            } else {
-                [0.0; 2]
-            };
-            self.gains.push(gains);
+            let (pivot, gains) = self.reflections.push(dot_with(simd, reflector, reflector), precision);
             self.triangle[k * unknowns + k] = pivot;
             let mut entry = (k + 1) * unknowns + k;
             let mut fours = later.chunks_exact_mut(4 * height);
             for four in &mut fours {
-                for product in reflect::<S, 4>(simd, reflector, gains[1], four) {
-                    (self.triangle[entry], entry) = (product * gains[0], entry + unknowns);
+                for value in reflect::<S, 4>(simd, reflector, gains, four) {
+                    (self.triangle[entry], entry) = (value, entry + unknowns);
                 }
             }
             for one in fours.into_remainder().chunks_exact_mut(height) {
-                let [product] = reflect::<S, 1>(simd, reflector, gains[1], one);
-                (self.triangle[entry], entry) = (product * gains[0], entry + unknowns);
+                let [value] = reflect::<S, 1>(simd, reflector, gains, one);
+                (self.triangle[entry], entry) = (value, entry + unknowns);
             }
         }
     }
 
     /// Treats `column` as y was treated: it becomes its residuals, and `top` its `Qᵀ column`.
-    pub fn project(&self, column: &mut [f64], top: &mut Vec<f64>) {
-        struct Project<'a>(&'a Ridge, &'a mut [f64], &'a mut Vec<f64>);
-        impl WithSimd for Project<'_> {
-            type Output = ();
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, simd: S) {
-                let Self(ridge, column, top) = self;
-                top.clear();
-                for (reflector, gains) in ridge.columns.chunks_exact(ridge.height).zip(&ridge.gains) {
-                    top.push(gains[0] * reflect::<S, 1>(simd, reflector, gains[1], column)[0]);
-                }
-            }
-        }
-        Arch::new().dispatch(Project(self, column, top));
+    pub fn project(&mut self, column: &mut [f64], top: &mut Vec<f64>) {
+        top.clear();
+        self.reflections.apply(&self.columns, column, top);
     }
 
     /// Solves the first `count` rows of `R z = rhs` for the start of `z`, whose rest is given. `rhs` is spent.
@@ -154,36 +135,4 @@ impl Ridge {
         }
         crate::simd::dot(weights, weights)
     }
-}
-
-/// `column −= gain · (column · reflector) · reflector` for `N` adjacent columns. Returns the products.
-#[inline(always)]
-fn reflect<S: Simd, const N: usize>(simd: S, reflector: &[f64], gain: f64, columns: &mut [f64]) -> [f64; N] {
-    let reflector = S::as_simd_f64s(reflector).0;
-    let mut columns = S::as_mut_simd_f64s(columns).0.chunks_exact_mut(reflector.len());
-    let columns: [_; N] = std::array::from_fn(|_| &mut columns.next().expect("N columns")[..reflector.len()]);
-    // Two sums for each column hide the latency of a multiply-add.
-    let (mut sums, mut others) = ([simd.splat_f64s(0.0); N], [simd.splat_f64s(0.0); N]);
-    let (pairs, rest) = reflector.as_chunks::<2>();
-    for (i, &[first, second]) in pairs.iter().enumerate() {
-        for j in 0..N {
-            let pair = columns[j].as_chunks::<2>().0[i];
-            sums[j] = simd.mul_add_e_f64s(first, pair[0], sums[j]);
-            others[j] = simd.mul_add_e_f64s(second, pair[1], others[j]);
-        }
-    }
-    let (mut products, mut shares) = ([0.0; N], sums);
-    for j in 0..N {
-        if let ([entry], [.., last]) = (rest, &*columns[j]) {
-            sums[j] = simd.mul_add_e_f64s(*entry, *last, sums[j]);
-        }
-        products[j] = simd.reduce_sum_f64s(simd.add_f64s(sums[j], others[j]));
-        shares[j] = simd.splat_f64s(-gain * products[j]);
-    }
-    for (i, &entry) in reflector.iter().enumerate() {
-        for j in 0..N {
-            columns[j][i] = simd.mul_add_e_f64s(shares[j], entry, columns[j][i]);
-        }
-    }
-    products
 }

@@ -30,14 +30,16 @@ pub(crate) struct Stacked {
     /// The design before the latest change of the operator, which a refused proposal goes back to.
     last_design: Option<Arc<Design>>,
     polynomials: Vec<f64>,
-    scratch: [Vec<f64>; 2],
+    residuals: Vec<f64>,
+    /// The whitened residuals of the latest mean or draw.
+    pub(super) innovations: Vec<f64>,
 }
 
 impl Stacked {
     /// With blocks of about `rows` rows, or of the size that is quickest.
     pub fn new(model: &Arc<Model>, rows: Option<usize>) -> Result<Self> {
         let regression = Regression::new(Arc::new(Design::new(model, rows)?));
-        let (forward, loaded, last_design, polynomials, scratch) = Default::default();
+        let (forward, loaded, last_design, polynomials, residuals, innovations) = Default::default();
         let mut stacked = Self {
             model: model.clone(),
             regression,
@@ -46,7 +48,8 @@ impl Stacked {
             passed: false,
             last_design,
             polynomials,
-            scratch,
+            residuals,
+            innovations,
         };
         stacked.load_noise(&Variances::uniform(model, 1.0, 1.0));
         stacked.log_flat_volume()?;
@@ -160,7 +163,7 @@ impl Stacked {
     }
 
     fn solve(&mut self, signal: &mut Signal, perturb: impl FnMut(&mut [f64])) {
-        let Self { model, regression, loaded, polynomials, scratch: [residuals, whitened], .. } = self;
+        let Self { model, regression, loaded, polynomials, residuals, innovations, .. } = self;
         self.forward.solve(regression, polynomials, perturb);
         for (index, (component, active)) in model.components().iter().zip(&regression.components).enumerate()
         {
@@ -187,8 +190,8 @@ impl Stacked {
         }
         residuals.resize(model.data().len(), 0.0);
         model.residuals(signal, loaded, residuals);
-        regression.whitening.apply(residuals, whitened);
-        signal.squared_residual = dot(whitened, whitened);
+        regression.whitening.apply(residuals, innovations);
+        signal.squared_residual = dot(innovations, innovations);
     }
 
     /// The weights that give x at `point` from the unknowns of a block that was factorised towards neither end.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::reflections::Reflections;
 use super::regression::{Block, Feature, Message, Regression, Towards};
 use super::ridge::Ridge;
-use crate::simd::{add_scaled, dot, vectorised};
+use crate::simd::{dot, vectorised};
 
 /// A feature that the window has projected, with the prior variance that it is to have.
 #[derive(Clone, Debug)]
@@ -22,12 +23,12 @@ pub(super) struct Window {
     /// The messages that arrive at the start of each block, and at the end of the last.
     messages: Vec<Message>,
     end: Option<Message>,
-    /// Orthonormal vectors that span the residuals of the data, and those of each projected feature.
+    /// Orthogonal vectors that span the residuals of the data, and those of each projected feature.
     basis: Vec<f64>,
+    reflections: Reflections,
     length: usize,
     /// The coordinates in that basis: one for the data, two for the first feature, and so on.
     coordinates: Vec<f64>,
-    columns: usize,
     ridge: Ridge,
     top: Vec<f64>,
     raw: Vec<f64>,
@@ -63,7 +64,8 @@ impl Window {
             }
             self.basis.extend_from_slice(block.ridge.residuals());
         }
-        (self.range, self.length, self.columns) = (blocks, self.basis.len(), 0);
+        (self.range, self.length) = (blocks, self.basis.len());
+        self.reflections.truncate(0);
         self.coordinates.clear();
         self.orthogonalise();
     }
@@ -77,7 +79,7 @@ impl Window {
         self.basis.resize(offset + self.length, 0.0);
         self.top.clear();
         for (k, index) in self.range.clone().enumerate() {
-            let block = &self.blocks[k];
+            let block = &mut self.blocks[k];
             let column = &mut self.basis[offset..][..block.ridge.height()];
             offset += column.len();
             if regression.rows(index).end <= responses.straddling(point).start {
@@ -108,22 +110,14 @@ impl Window {
             block.ridge.project(column, &mut self.top);
         }
         self.orthogonalise();
-        Term { component, feature, column: self.columns - 1 }
+        Term { component, feature, column: self.projected() }
     }
 
     /// Modified Gram–Schmidt on the newest vector, whose coordinates are stable even where the basis is not.
     fn orthogonalise(&mut self) {
-        let (earlier, newest) = self.basis.split_at_mut(self.columns * self.length);
-        for vector in earlier.chunks_exact(self.length) {
-            let coordinate = dot(vector, newest);
-            add_scaled(newest, -coordinate, vector);
-            self.coordinates.push(coordinate);
-        }
-        let norm = dot(newest, newest).sqrt();
-        let inverse = if norm > 0.0 { 1.0 / norm } else { 0.0 };
-        newest.iter_mut().for_each(|entry| *entry *= inverse);
-        self.coordinates.push(norm);
-        self.columns += 1;
+        let (earlier, newest) = self.basis.split_at_mut(self.reflections.len() * self.length);
+        self.reflections.apply(earlier, newest, &mut self.coordinates);
+        self.coordinates.push(self.reflections.push(dot(newest, newest), 0.0).0);
     }
 
     /// How much the data would say of a term's size if it were the only one, relative to what its prior says.
@@ -138,14 +132,15 @@ impl Window {
 
     /// The number of features projected so far.
     pub fn projected(&self) -> usize {
-        self.columns - 1
+        self.reflections.len() - 1
     }
 
     /// Forgets all but the first `count` features projected.
     pub fn truncate(&mut self, count: usize) {
-        self.columns = count + 1;
-        self.basis.truncate(self.columns * self.length);
-        self.coordinates.truncate(self.columns * (self.columns + 1) / 2);
+        let columns = count + 1;
+        self.reflections.truncate(columns);
+        self.basis.truncate(columns * self.length);
+        self.coordinates.truncate(columns * (columns + 1) / 2);
     }
 
     /// The log evidence of the features that it was opened with, up to a constant that the messages decide.
@@ -158,7 +153,7 @@ impl Window {
     /// The log evidence with these terms, up to a constant.
     pub fn log_evidence<'a>(&mut self, terms: impl Iterator<Item = &'a Term>, noise_variance: f64) -> f64 {
         let mut ridge = std::mem::take(&mut self.ridge);
-        ridge.reset(self.columns);
+        ridge.reset(self.reflections.len());
         for term in terms {
             ridge.push(noise_variance / term.feature.variance)[..=term.column]
                 .copy_from_slice(self.coordinates_of(term));

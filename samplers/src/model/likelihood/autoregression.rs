@@ -70,16 +70,29 @@ impl Autoregression {
 
     /// `eᵢ = Σₖ coefficients[k] · eᵢ₋₁₋ₖ + innovation`.
     pub fn given(coefficients: &[f64]) -> Result<Self> {
+        let partials = Self::partials_of(coefficients).ok_or(Invalid::NotStationary)?;
+        Ok(Self { steps: Vec::new(), partials: Partials::Given(partials) })
+    }
+
+    /// The coefficients of the process with these partial autocorrelations.
+    pub(crate) fn coefficients(partials: &[f64]) -> Vec<f64> {
+        let mut coefficients = Vec::with_capacity(partials.len());
+        partials.iter().for_each(|&partial| extend_predictor(&mut coefficients, partial));
+        coefficients
+    }
+
+    /// The inverse of that. `None` unless the process is stationary.
+    pub(crate) fn partials_of(coefficients: &[f64]) -> Option<Vec<f64>> {
         let (mut coefficients, mut partials) = (coefficients.to_vec(), Vec::new());
         while let Some(partial) = coefficients.pop() {
             if partial.is_nan() || partial.abs() >= 1.0 {
-                return Err(Invalid::NotStationary.into());
+                return None;
             }
             let mirrored = coefficients.iter().zip(coefficients.iter().rev());
             coefficients = mirrored.map(|(a, b)| (a + partial * b) / (1.0 - partial * partial)).collect();
             partials.insert(0, partial);
         }
-        Ok(Self { steps: Vec::new(), partials: Partials::Given(partials) })
+        Some(partials)
     }
 
     /// For data at these positions, which must not fall.
@@ -201,18 +214,6 @@ impl Autoregression {
         }
     }
 
-    /// The partial autocorrelations of a process that has these autocorrelations, from lag 1.
-    pub(crate) fn partials_of(correlations: &[f64]) -> Vec<f64> {
-        let (mut partials, mut coefficients) = (Vec::new(), Vec::new());
-        for (k, correlation) in correlations.iter().enumerate() {
-            let predicted: f64 =
-                coefficients.iter().zip(correlations[..k].iter().rev()).map(|(a, b)| a * b).sum();
-            partials.push((correlation - predicted) / Self::innovation_share(&partials));
-            extend_predictor(&mut coefficients, partials[k]);
-        }
-        partials
-    }
-
     /// The autocorrelations at the first `count` lags, from 0, by the recursion of Levinson and Durbin.
     pub fn autocorrelations(partials: &[f64], count: usize) -> Vec<f64> {
         let (mut correlations, mut coefficients) = (vec![1.0], Vec::new());
@@ -227,7 +228,7 @@ impl Autoregression {
 }
 
 /// Turns the best predictor from the last k errors into that from k + 1.
-pub(super) fn extend_predictor(coefficients: &mut Vec<f64>, partial: f64) {
+fn extend_predictor(coefficients: &mut Vec<f64>, partial: f64) {
     let count = coefficients.len();
     for k in 0..count.div_ceil(2) {
         let (near, far) = (coefficients[k], coefficients[count - 1 - k]);

@@ -29,6 +29,7 @@ pub use whitening::Whitening;
 
 use super::Extent;
 use crate::error::{Invalid, Result, require_count};
+use crate::mixing::median;
 use crate::stream::Stream;
 
 /// Datum i has an error of variance `σ² / weights[i]`, or under a scale mixture that squared scale.
@@ -373,7 +374,7 @@ impl Likelihood {
     }
 
     /// Its state, if it has no unknowns.
-    pub(super) fn known_state(&self) -> Option<NoiseState> {
+    pub(crate) fn known_state(&self) -> Option<NoiseState> {
         self.variance.known().filter(|_| self.blocks().next().is_none()).map(|variance| self.state(variance))
     }
 
@@ -445,6 +446,13 @@ impl<'de> Deserialize<'de> for Box<dyn ScaleMixture> {
         let Mixture::StudentT { degrees_of_freedom } = Mixture::deserialize(from)?;
         Ok(Box::new(StudentT::new(degrees_of_freedom).map_err(de::Error::custom)?))
     }
+}
+
+/// Whether some of the errors with these relative precisions are over twice the median one, as at a peak of counts.
+pub fn are_uneven(weights: &[f64]) -> bool {
+    let observed = || weights.iter().copied().filter(|&weight| weight > 0.0);
+    let least = 0.25 * median(observed());
+    observed().any(|weight| weight < least)
 }
 
 fn require_finite(data: &[f64]) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::autoregression::{Autoregression, extend_predictor};
+use super::autoregression::Autoregression;
 use crate::simd::{sum_by, vectorised};
 use crate::variate::math;
 
@@ -44,8 +44,7 @@ impl Whitening {
             return self.taps.iter_mut().zip(weights).for_each(|(tap, weight)| *tap = weight.sqrt());
         };
 
-        let mut usual = Vec::new();
-        partials.iter().for_each(|&partial| extend_predictor(&mut usual, partial));
+        let usual = Autoregression::coefficients(partials);
         let usual_gain = Autoregression::innovation_share(partials).sqrt().recip();
         let consecutive = plain && process.step(m - 1) - process.step(0) == m - 1;
         if consecutive && order < m {

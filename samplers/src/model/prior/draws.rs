@@ -98,6 +98,25 @@ impl Prior {
         }
     }
 
+    /// The same given the events' sizes, with their θ integrated out. `None` unless those sizes are Student-t.
+    pub(crate) fn log_density_given_events(
+        &self,
+        share: &ComponentStateMut,
+    ) -> Option<impl Fn(f64) -> f64 + use<>> {
+        let Self::Sparse { slab: Hyperprior { law: Law::InverseGamma { shape }, scale: bounds }, .. } = *self
+        else {
+            return None;
+        };
+        let (events, scale) = (share.theta.iter().zip(&*share.increments), *share.theta_scale);
+        let squares: Vec<f64> =
+            events.filter(|(theta, _)| **theta > 0.0).map(|(_, z)| 0.5 * z * z / scale).collect();
+        Some(move |shift: f64| {
+            let factor = shift.exp();
+            let term = |square: &f64| shape * shift - (shape + 0.5) * (factor + square).ln();
+            if bounds.allows(scale * factor) { squares.iter().map(term).sum() } else { f64::NEG_INFINITY }
+        })
+    }
+
     /// Scatters unknown θ and θ₀ widely about the first θ, so that R-hat can expose a chain that is stuck.
     pub(crate) fn disperse(&self, theta: &mut [f64], theta_scale: &mut f64, rng: &mut Stream) {
         let Some(Hyperprior { law, scale }) = self.hyperprior() else { return };

@@ -1,8 +1,11 @@
 //! The noise's autoregression given the signal, with σ² integrated out and drawn afresh if it changes.
 
+mod guess;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use self::guess::Guess;
 use super::dependence::{Dependence, Unknown};
 use super::metropolis::{accepts, log_normal};
 use super::{Context, Move};
@@ -15,44 +18,16 @@ use crate::stream::Stream;
 const STEP: f64 = 2.0;
 /// The standard deviation with which the partial autocorrelation of one more order is proposed.
 const NEW_PARTIAL: f64 = 0.2;
-/// A guess from the residuals is this many times as wide as their standard error.
-const SLACK: f64 = 1.1;
-/// The number of such guesses in a step. Each costs little beside a pass over the signal.
+/// The number of guesses from the residuals in a step. Each costs little beside a pass over the signal.
 const GUESSES: usize = 4;
 
-/// Independent proposals of the whole process, a random-walk step for each partial autocorrelation, and a
-/// reversible jump to the next order up or down.
+/// Independent proposals of the whole process, random-walk steps for two partial
+/// autocorrelations, and a reversible jump to the next order up or down.
 #[derive(Default)]
 pub(crate) struct DrawCorrelation {
     residuals: Vec<f64>,
     innovations: Vec<f64>,
     whitening: Whitening,
-}
-
-/// A proposal that depends on the residuals alone: normal about their sample partial autocorrelations.
-struct Guess {
-    partials: Vec<f64>,
-    std_dev: f64,
-}
-
-impl Guess {
-    /// The first cannot be negative, so it is folded at 0.
-    fn draw(&self, k: usize, rng: &mut Stream) -> f64 {
-        let partial = self.partials[k] + self.std_dev * rng.sample::<f64, _>(StandardNormal);
-        if k == 0 { partial.abs() } else { partial }
-    }
-
-    fn log_density(&self, partials: &[f64]) -> f64 {
-        let term = |k: usize| {
-            let folded = if k == 0 {
-                (-2.0 * partials[0] * self.partials[0] / self.std_dev.powi(2)).exp()
-            } else {
-                0.0
-            };
-            log_normal(partials[k] - self.partials[k], self.std_dev) + folded.ln_1p()
-        };
-        (0..Autoregression::order(partials)).map(term).sum()
-    }
 }
 
 impl DrawCorrelation {
@@ -61,19 +36,12 @@ impl DrawCorrelation {
         model.likelihood().learns_correlation().then(Self::default)
     }
 
-    /// Of the residuals, as if they had no gaps. The first is not negative.
-    fn sample_partials(&mut self, model: &Model, count: usize) -> Vec<f64> {
-        let (scaled, weights) = (&mut self.innovations, model.likelihood().stated_weights());
-        scaled
-            .iter_mut()
-            .zip(self.residuals.iter().zip(weights))
-            .for_each(|(scaled, (r, w))| *scaled = r * w.sqrt());
-        let product = |lag: usize| scaled.get(lag..).map_or(0.0, |later| dot(later, &scaled[..later.len()]));
-        let total = product(0).max(f64::MIN_POSITIVE);
-        let mut partials =
-            Autoregression::partials_of(&(1..=count).map(|lag| product(lag) / total).collect::<Vec<_>>());
-        partials[0] = partials[0].max(0.0);
-        partials
+    fn guess(&mut self, model: &Model, highest_order: usize) -> Guess {
+        let (likelihood, scaled) = (model.likelihood(), &mut self.innovations);
+        scaled.clear();
+        scaled.extend(self.residuals.iter().zip(likelihood.stated_weights()).map(|(r, w)| r * w.sqrt()));
+        let process = likelihood.autoregression().expect("the correlation is learned");
+        Guess::new(process, highest_order, scaled, likelihood.observed() as f64)
     }
 
     /// The log density up to a constant, and the sum of the squared innovations.
@@ -105,10 +73,8 @@ impl<G> Move<G> for DrawCorrelation {
         self.residuals.resize(model.data().len(), 0.0);
         model.residuals(&state.signal, &state.variances, &mut self.residuals);
         let noise = &mut state.variances.noise;
-        let (mut current, error) =
-            (self.weigh(model, noise), (model.likelihood().observed() as f64).sqrt().recip());
-        let guess =
-            Guess { partials: self.sample_partials(model, noise.partials.len()), std_dev: SLACK * error };
+        let (mut current, error) = (None, (model.likelihood().observed() as f64).sqrt().recip());
+        let guess = self.guess(model, noise.partials.len());
         let (mut before, mut changed) = (noise.partials.clone(), false);
         // Accepts the partials as they stand, or goes back.
         let mut judge = |noise: &mut NoiseState, log_ratio: f64, rng: &mut Stream| {
@@ -116,24 +82,32 @@ impl<G> Move<G> for DrawCorrelation {
                 return;
             }
             let next = self.weigh(model, noise);
-            if accepts(next.0 - current.0 + log_ratio, rng) {
-                (current, before, changed) = (next, noise.partials.clone(), true);
-            } else {
+            std::mem::swap(&mut noise.partials, &mut before);
+            // Under white noise the prior refuses nearly every proposal, and then nothing need be weighed.
+            if next.0.is_finite()
+                && accepts(
+                    next.0 - current.get_or_insert_with(|| self.weigh(model, noise)).0 + log_ratio,
+                    rng,
+                )
+            {
                 noise.partials.clone_from(&before);
+                (current, changed) = (Some(next), true);
+            } else {
+                before.clone_from(&noise.partials);
             }
         };
 
         // White noise may pass for that of order 3 and of no order between, so any order is proposed from any.
         for _ in 0..GUESSES {
-            let (order, log_before) =
-                (rng.random_range(0..=noise.partials.len()), guess.log_density(&noise.partials));
-            noise.partials.fill(0.0);
-            (0..order).for_each(|k| noise.partials[k] = guess.draw(k, rng));
-            judge(noise, log_before - guess.log_density(&noise.partials), rng);
+            let Some(mut partials) = guess.draw(rng) else { continue };
+            let log_ratio = guess.log_density(&noise.partials) - guess.log_density(&partials);
+            partials.resize(noise.partials.len(), 0.0);
+            noise.partials = partials;
+            judge(noise, log_ratio, rng);
         }
 
         let order = Autoregression::order(&noise.partials);
-        for k in 0..order {
+        for k in [0, rng.random_range(1..order.max(2))].into_iter().filter(|&k| k < order) {
             noise.partials[k] += STEP * error * rng.sample::<f64, _>(StandardNormal);
             judge(noise, 0.0, rng);
         }
@@ -147,11 +121,11 @@ impl<G> Move<G> for DrawCorrelation {
             let last = std::mem::take(&mut noise.partials[order - 1]);
             judge(noise, log_normal(last, NEW_PARTIAL), rng);
         }
-        if changed {
+        if let Some((_, squares)) = current.filter(|_| changed) {
             let likelihood = model.likelihood();
             noise.variance =
-                likelihood.variance_given(noise).draw_given(likelihood.observed(), current.1, rng)?;
-            state.signal.squared_residual = current.1;
+                likelihood.variance_given(noise).draw_given(likelihood.observed(), squares, rng)?;
+            state.signal.squared_residual = squares;
         }
         Ok(())
     }
