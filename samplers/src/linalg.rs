@@ -1,7 +1,5 @@
 //! nalgebra's matrices seen through faer, whose kernels are several times as fast.
 
-use std::ops::{Deref, DerefMut};
-
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
@@ -41,34 +39,4 @@ pub(crate) fn reshape(matrix: &mut DMatrix<f64>, rows: usize, columns: usize) {
     let mut values: Vec<f64> = std::mem::take(matrix).data.into();
     values.resize(rows * columns, 0.0);
     *matrix = DMatrix::from_vec(rows, columns, values);
-}
-
-/// Numbers that begin on a cache line, so that no vector load straddles two.
-#[derive(Clone, Default)]
-pub(crate) struct Aligned {
-    values: Vec<f64>,
-    first: usize,
-}
-
-impl Aligned {
-    /// Becomes `len` zeros.
-    pub fn reset(&mut self, len: usize) {
-        self.values.clear();
-        self.values.reserve(len + 8);
-        self.first = self.values.as_ptr().align_offset(64).min(8);
-        self.values.resize(self.first + len, 0.0);
-    }
-}
-
-impl Deref for Aligned {
-    type Target = [f64];
-    fn deref(&self) -> &[f64] {
-        &self.values[self.first..]
-    }
-}
-
-impl DerefMut for Aligned {
-    fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.values[self.first..]
-    }
 }

@@ -10,8 +10,8 @@ use faer::{Accum, Mat, MatMut, Par};
 use nalgebra::{DMatrix, DMatrixView};
 
 use crate::error::{Numerical, Result};
-use crate::linalg::{Aligned, column, reshape, view, view_mut};
-use crate::simd::{LANES, add_scaled, combine, deflate, dot, project, sum_by, vectorised};
+use crate::linalg::{column, reshape, view, view_mut};
+use crate::simd::{Aligned, LANES, add_scaled, combine, deflate, dot, project, sum_by, vectorised};
 use crate::stream::Stream;
 use crate::variate::{fill_standard_normal, math};
 
@@ -89,7 +89,7 @@ impl LowRank {
                 .zip([r, r, theta.len()])
                 .for_each(|(scratch, len)| scratch.resize(len, 0.0));
         }
-        self.root.reset(0);
+        self.root.clear();
         y.clone_into(&mut self.y);
         self.noise.clear();
         self.noise.extend((0..r).map(|i| if i < loadings.constraints { 0.0 } else { noise_variance }));
@@ -168,7 +168,8 @@ impl LowRank {
             return;
         }
         let r = self.rank();
-        self.root.reset(r * (r + 1));
+        self.root.clear();
+        self.root.resize(r * (r + 1), 0.0);
         let (root, whitened) = self.root.split_at_mut(r * r);
         invert_lower_triangular(
             MatMut::from_column_major_slice_mut(root, r, r),

@@ -1,7 +1,9 @@
 //! Vector kernels, with the instruction set chosen at run time.
 
+mod aligned;
 mod columns;
 
+pub(crate) use aligned::Aligned;
 pub(crate) use columns::{LANES, combine, combine_with, deflate, project};
 use pulp::{Arch, Simd, WithSimd};
 

@@ -5,7 +5,7 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::reflections::{Reflections, reflect};
-use crate::simd::dot_with;
+use crate::simd::{Aligned, dot_with};
 
 /// Columns are padded to a multiple of this, so that no vector loop has a tail.
 const PADDING: usize = 8;
@@ -14,7 +14,7 @@ const PADDING: usize = 8;
 #[derive(Clone, Default)]
 pub(super) struct Ridge {
     height: usize,
-    columns: Vec<f64>,
+    columns: Aligned,
     /// Each unknown's prior precision; 0 for a flat prior.
     precisions: Vec<f64>,
     /// The triangular factor R and then `Qᵀy`, column after column.

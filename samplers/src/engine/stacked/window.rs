@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::reflections::Reflections;
 use super::regression::{Block, Feature, Message, Regression, Towards};
 use super::ridge::Ridge;
-use crate::simd::{dot, vectorised};
+use crate::simd::{Aligned, dot, vectorised};
 
 /// A feature that the window has projected, with the prior variance that it is to have.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub(super) struct Window {
     messages: Vec<Message>,
     end: Option<Message>,
     /// Orthogonal vectors that span the residuals of the data, and those of each projected feature.
-    basis: Vec<f64>,
+    basis: Aligned,
     reflections: Reflections,
     length: usize,
     /// The coordinates in that basis: one for the data, two for the first feature, and so on.
