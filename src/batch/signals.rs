@@ -72,7 +72,8 @@ impl Signals {
     }
 
     fn of_columns(mut spec: Spec, mut arrays: Arrays, path: &Path) -> Result<Self> {
-        let table = Hints { lines: spec.data.lines, ..spec.data.hints() }.read_table(path)?;
+        let (lines, member) = (spec.data.lines, spec.data.member.clone());
+        let table = Hints { lines, member, ..spec.data.hints() }.read_table(path)?;
         let SignalColumns { position, signals: columns } = SignalColumns::of(&table, &mut spec, &mut arrays)?;
         spec.data.file = Some(path.to_owned());
         // A lone signal is named after its file, as it will be once other files join it.

@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 
+use super::{Column, Member};
+
 /// Answers to what a file can leave open. They are the keys of the same names in a problem's `[data]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hints {
     /// Used only where no number in the file settles it.
     pub decimal: Option<Decimal>,
@@ -13,7 +15,11 @@ pub struct Hints {
     pub page: Option<usize>,
     /// The channel to read of an image, counted from 0.
     pub channel: Option<usize>,
-    /// What precedes `page` and `channel` in the names of their keys, if the file is not the data's.
+    /// The sheet, array or extension to read.
+    pub member: Option<Member>,
+    /// The column that is wanted. Of a `.npz` with arrays of several shapes, it chooses those of its own length.
+    pub value: Option<Column>,
+    /// What precedes `page`, `channel` and `member` in the names of their keys, if the file is not the data's.
     pub key_prefix: Option<&'static str>,
 }
 
@@ -34,6 +40,10 @@ impl Choice {
 impl Hints {
     pub(super) fn page(&self) -> Choice {
         Choice { index: self.page, what: "page", prefix: self.key_prefix }
+    }
+
+    pub(super) fn member_key(&self) -> String {
+        Choice { index: None, what: "member", prefix: self.key_prefix }.key()
     }
 
     pub(super) fn channel(&self) -> Choice {

@@ -5,7 +5,7 @@ pub(super) const MOST_BYTES: u64 = 1 << 31;
 /// The most numbers in a table or a dense matrix.
 const MOST_CELLS: usize = 1 << 28;
 const MOST_COLUMNS: usize = 1 << 20;
-/// The most pixels in a PNG or TIFF: a little more than 8K video has.
+/// The most pixels in a PNG, TIFF, JPEG or FITS image: a little more than 8K video has.
 const MOST_PIXELS: usize = 1 << 25;
 /// The most rows or columns of a sparse matrix.
 const LONGEST_SIDE: usize = 1 << 24;

@@ -6,12 +6,16 @@
 mod calendar;
 mod columnar;
 mod csv_writer;
+mod entries;
+mod fits;
 mod hints;
 mod image;
 mod limits;
 mod matrix_market;
+mod member;
 mod names;
 mod npy;
+mod npz;
 mod picture;
 mod roles;
 mod series;
@@ -19,6 +23,7 @@ mod source;
 mod table;
 mod text;
 mod whole_file;
+mod workbook;
 
 use std::path::Path;
 
@@ -27,8 +32,10 @@ use nalgebra::DMatrix;
 
 pub use calendar::Calendar;
 pub use csv_writer::CsvWriter;
+pub use fits::FitsHeader;
 pub use hints::{DateOrder, Decimal, Hints};
 pub use image::{Image, png_bytes, write_image};
+pub use member::Member;
 pub use names::{Column, nearest};
 pub use series::Kind;
 pub use table::Table;
@@ -82,9 +89,42 @@ pub fn read_matrix(path: impl AsRef<Path>) -> Result<Matrix> {
 impl Hints {
     /// As [`read`].
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
-        let path = path.as_ref();
+        self.open(path.as_ref())?.into_contents()
+    }
+
+    /// As [`read_table`].
+    pub fn read_table(&self, path: impl AsRef<Path>) -> Result<Table> {
+        self.open(path.as_ref())?.into_table()
+    }
+
+    /// As [`read_image`].
+    pub fn read_image(&self, path: impl AsRef<Path>) -> Result<Image> {
+        self.open(path.as_ref())?.into_image()
+    }
+
+    /// As [`read_matrix`].
+    pub fn read_matrix(&self, path: impl AsRef<Path>) -> Result<Matrix> {
+        self.open(path.as_ref())?.into_matrix()
+    }
+
+    pub(crate) fn open<'a>(&self, path: &'a Path) -> Result<DataFile<'a>> {
+        let (source, fits) = source::open(path, self).map_err(|cause| Error::input_at(path, cause))?;
+        Ok(DataFile { path, source, fits })
+    }
+}
+
+/// A file that has been read, before it is taken for a table, an image or a matrix.
+pub(crate) struct DataFile<'a> {
+    path: &'a Path,
+    source: Source,
+    pub fits: Option<FitsHeader>,
+}
+
+impl DataFile<'_> {
+    pub fn into_contents(self) -> Result<Contents> {
+        let path = self.path;
         let is_narrow = |width, length| width == 1 || width <= WIDEST_TABLE && length > 3 * WIDEST_TABLE;
-        let array = match self.open(path)? {
+        let array = match self.source {
             // One line of many numbers is a signal.
             Source::Table(table)
                 if table.rows() == 1 && table.width() > WIDEST_TABLE && !table.has_names() =>
@@ -104,10 +144,9 @@ impl Hints {
         }
     }
 
-    /// As [`read_table`].
-    pub fn read_table(&self, path: impl AsRef<Path>) -> Result<Table> {
-        let path = path.as_ref();
-        match self.open(path)? {
+    pub fn into_table(self) -> Result<Table> {
+        let path = self.path;
+        match self.source {
             Source::Table(table) => Ok(table),
             Source::Picture(_) => {
                 Err(Error::input_at(path, "this is an image, where columns of numbers are needed"))
@@ -119,16 +158,13 @@ impl Hints {
         }
     }
 
-    /// As [`read_image`].
-    pub fn read_image(&self, path: impl AsRef<Path>) -> Result<Image> {
-        let path = path.as_ref();
-        finite(path, array_of(path, self.open(path)?)?)
+    pub fn into_image(self) -> Result<Image> {
+        finite(self.path, array_of(self.path, self.source)?)
     }
 
-    /// As [`read_matrix`].
-    pub fn read_matrix(&self, path: impl AsRef<Path>) -> Result<Matrix> {
-        let path = path.as_ref();
-        match self.open(path)? {
+    fn into_matrix(self) -> Result<Matrix> {
+        let path = self.path;
+        match self.source {
             Source::Table(table) => table.to_matrix(),
             Source::Sparse(entries) => {
                 entries.into_sparse().map(Matrix::Sparse).map_err(|cause| Error::input_at(path, cause))
@@ -139,10 +175,6 @@ impl Hints {
                 Ok(Matrix::Dense { values, names: None })
             }
         }
-    }
-
-    fn open(&self, path: &Path) -> Result<Source> {
-        source::open(path, self).map_err(|cause| Error::input_at(path, cause))
     }
 }
 

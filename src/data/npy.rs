@@ -15,28 +15,21 @@ use super::{Calendar, Hints, Table};
 
 /// NumPy's own limit for files that it does not trust.
 const LONGEST_HEADER: usize = 10_000;
+/// No header ends later than this.
+pub(super) const LONGEST_START: u64 = LONGEST_HEADER as u64 + 12;
 /// The header's parser takes time exponential in the depth of brackets.
 const DEEPEST_HEADER: i32 = 5;
 /// Red, green, blue and opacity.
 const MOST_COLOURS: usize = 4;
 
 pub(super) fn read(path: &Path, bytes: &[u8], hints: &Hints) -> Result<Source, String> {
-    let (header, body) = header(bytes)?;
+    let (header, body, item) = array(bytes)?;
     let dtype = header.dtype();
-    let item = dtype.num_bytes().filter(|&size| size > 0).ok_or_else(|| unreadable(&dtype))?;
-    let claimed = header.shape().iter().fold(item as u64, |size, &side| size.saturating_mul(side));
-    if claimed != body.len() as u64 {
-        let (shape, held) = (header.shape(), body.len());
-        return Err(format!(
-            "its header promises an array of shape {shape:?} in {claimed} bytes, but {held} follow"
-        ));
-    }
     if body.is_empty() {
         return Err("the array is empty".to_owned());
     }
     let count = body.len() / item;
-    let long_sides: Vec<_> =
-        header.shape().iter().map(|&side| side as usize).filter(|&side| side > 1).collect();
+    let long_sides = long(&header);
     let plain = match dtype {
         DType::Record(fields) if long_sides.len() <= 1 => return read_fields(path, &fields, body, item),
         DType::Plain(plain) if plain.type_char() == TypeChar::DateTime => {
@@ -77,6 +70,61 @@ pub(super) fn read(path: &Path, bytes: &[u8], hints: &Hints) -> Result<Source, S
     let extent =
         Extent { rows, columns, channels, alpha: channels == MOST_COLOURS && hints.channel.is_none() };
     one_channel(extent, hints.channel(), sample).map(Source::Array).map_err(of_shape)
+}
+
+/// An array of one long side, as a column whose dates are still in seconds.
+pub(super) fn column(bytes: &[u8]) -> Result<Series, String> {
+    let (header, body, item) = array(bytes)?;
+    series(&header.dtype(), body.chunks_exact(item))
+}
+
+/// An array of any shape, with its last index running fastest.
+pub(super) struct Numbers {
+    pub shape: Vec<usize>,
+    pub values: Vec<f64>,
+}
+
+pub(super) fn numbers(bytes: &[u8]) -> Result<Numbers, String> {
+    let (header, body, item) = array(bytes)?;
+    let shape: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
+    let stored = |index: usize| {
+        let step = |(rest, stored): (usize, usize), &side: &usize| (rest / side, stored * side + rest % side);
+        if header.order() == Order::C { index } else { shape.iter().rfold((index, 0), step).1 }
+    };
+    let items = (0..body.len() / item).map(|index| &body[stored(index) * item..][..item]);
+    let values = series(&header.dtype(), items)?.values.map_err(|_| unreadable(&header.dtype()))?;
+    Ok(Numbers { shape, values })
+}
+
+/// A single ASCII string, stored as bytes or as Unicode.
+pub(super) fn word(bytes: &[u8]) -> Result<String, String> {
+    Ok(array(bytes)?.1.iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect())
+}
+
+/// From the start of a file, its sides that are longer than 1. `None` unless it holds several numbers.
+pub(super) fn long_sides(start: &[u8]) -> Result<Option<Vec<usize>>, String> {
+    let (header, _) = header(start)?;
+    let is_other = matches!(header.dtype(), DType::Plain(plain) if decoder(&plain).is_none());
+    Ok(Some(long(&header)).filter(|sides| !is_other && !sides.is_empty() && !header.shape().contains(&0)))
+}
+
+fn long(header: &NpyHeader) -> Vec<usize> {
+    header.shape().iter().map(|&side| side as usize).filter(|&side| side > 1).collect()
+}
+
+/// The header, the items that it promises, and the size of each.
+fn array(bytes: &[u8]) -> Result<(NpyHeader, &[u8], usize), String> {
+    let (header, body) = header(bytes)?;
+    let dtype = header.dtype();
+    let item = dtype.num_bytes().filter(|&size| size > 0).ok_or_else(|| unreadable(&dtype))?;
+    let claimed = header.shape().iter().fold(item as u64, |size, &side| size.saturating_mul(side));
+    if claimed != body.len() as u64 {
+        let (shape, held) = (header.shape(), body.len());
+        return Err(format!(
+            "its header promises an array of shape {shape:?} in {claimed} bytes, but {held} follow"
+        ));
+    }
+    Ok((header, body, item))
 }
 
 /// The header, and the bytes after it. One that would cost its parser much memory or time is refused.
@@ -129,22 +177,26 @@ fn read_fields(path: &Path, fields: &[Field], body: &[u8], item: usize) -> Resul
     for field in fields {
         let span = offset..offset + field.dtype.num_bytes().unwrap_or(0);
         offset = span.end;
-        let plain = if let DType::Plain(plain) = &field.dtype { Some(plain) } else { None };
-        let series = match plain.and_then(decoder) {
-            Some(decode) => {
-                let mut values = room_for(rows)?;
-                values.extend(body.chunks_exact(item).map(|record| decode(&record[span.clone()])));
-                match plain.map(TypeStr::type_char) {
-                    Some(TypeChar::DateTime) => Series::new(Kind::Dates(Calendar::Seconds), Ok(values)),
-                    _ => Series::of_numbers(values),
-                }
-            }
-            None => Series::new(Kind::Text, Err(Fault::of_type(field.dtype.descr()))),
-        };
+        let series = series(&field.dtype, body.chunks_exact(item).map(|record| &record[span.clone()]))?;
         columns.push(series.named(&field.name));
     }
     calendar::settle(&mut columns);
     Ok(Source::Table(Table::new(path, rows, columns)))
+}
+
+fn series<'a>(dtype: &DType, items: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<Series, String> {
+    let plain = if let DType::Plain(plain) = dtype { Some(plain) } else { None };
+    Ok(match plain.and_then(decoder) {
+        Some(decode) => {
+            let mut values = room_for(items.len())?;
+            values.extend(items.map(decode));
+            match plain.map(TypeStr::type_char) {
+                Some(TypeChar::DateTime) => Series::new(Kind::Dates(Calendar::Seconds), Ok(values)),
+                _ => Series::of_numbers(values),
+            }
+        }
+        None => Series::new(Kind::Text, Err(Fault::of_type(dtype.descr()))),
+    })
 }
 
 /// Turns one item's bytes into a number. Dates and durations come as seconds.

@@ -1,33 +1,35 @@
 //! Opens a file and hands it to the reader of its format.
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
+use zip::ZipArchive;
 
+use super::entries::Entries;
 use super::limits::{MOST_BYTES, room_for};
-use super::matrix_market::{self, Entries};
-use super::{Hints, Image, Table, columnar, npy, picture, text};
+use super::{
+    FitsHeader, Hints, Image, Table, columnar, fits, matrix_market, npy, npz, picture, text, workbook,
+};
 
-pub(super) const FORMATS: &str = "Save it as delimited text (CSV), .npy, Parquet, Matrix Market, PNG or TIFF";
+pub(super) const FORMATS: &str =
+    "Save it as delimited text (CSV), .xlsx, .npy, Parquet, Matrix Market, FITS, PNG or TIFF";
 
 /// The first bytes of formats that people try, and that are not read.
-const FOREIGN: [(&[u8], &str); 8] = [
-    (b"PK\x03\x04", "a zip archive, such as an .xlsx workbook or .npz"),
-    (b"\xd0\xcf\x11\xe0", "an .xls workbook or another Office file"),
-    (b"\xff\xd8\xff", "a JPEG image"),
+const FOREIGN: [(&[u8], &str); 4] = [
     (b"GIF8", "a GIF image"),
     (b"\x89HDF", "an HDF5 or NetCDF file"),
     (b"MATLAB ", "a MATLAB file"),
-    (b"SIMPLE  =", "a FITS file"),
     (b"%PDF", "a PDF document"),
 ];
 
 /// A file's numbers, in the form that its format has them.
 pub(super) enum Source {
     Table(Table),
-    /// A PNG or TIFF.
+    /// A PNG, TIFF or JPEG.
     Picture(Image),
     /// An array with no names, which may be an image, a matrix or columns.
     Array(Image),
@@ -48,22 +50,49 @@ pub(super) fn bytes_of(path: &Path) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-pub(super) fn open(path: &Path, hints: &Hints) -> Result<Source, String> {
-    let source = by_format(path, hints)?;
+/// A file's numbers, and the header of a FITS array.
+pub(super) fn open(path: &Path, hints: &Hints) -> Result<(Source, Option<FitsHeader>), String> {
+    let bytes = (!path.is_dir()).then(|| bytes_of(path)).transpose()?;
+    let (source, header) = match bytes.as_deref() {
+        Some(bytes) if fits::has_signature(bytes) => fits::read(path, bytes, hints)?,
+        Some(bytes @ [b'P', b'K', 3, 4, ..]) => (unzipped(path, bytes, hints)?, None),
+        Some(bytes @ [0xd0, 0xcf, 0x11, 0xe0, ..]) => {
+            (Source::Table(workbook::read(path, bytes, hints)?), None)
+        }
+        _ if hints.member.is_some() => {
+            return Err(format!(
+                "{} applies only to a workbook, .npz or FITS file; remove it",
+                hints.member_key()
+            ));
+        }
+        _ => match bytes {
+            Some(bytes) => (by_format(path, bytes, hints)?, None),
+            None => (Source::Table(columnar::read_folder(path, hints)?), None),
+        },
+    };
     let beyond_first = [hints.page(), hints.channel()].into_iter().find(|choice| choice.index > Some(0));
     match (source, beyond_first) {
         (Source::Table(_) | Source::Sparse(_), Some(choice)) => {
             Err(format!("{} does not apply to a table, which has one {}", choice.key(), choice.what))
         }
-        (source, _) => Ok(source),
+        (source, _) => Ok((source, header)),
     }
 }
 
-fn by_format(path: &Path, hints: &Hints) -> Result<Source, String> {
-    if path.is_dir() {
-        return columnar::read_folder(path, hints).map(Source::Table);
+fn unzipped(path: &Path, bytes: &[u8], hints: &Hints) -> Result<Source, String> {
+    let zip = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| {
+        format!("this workbook, .npz or other zip archive is damaged or cut short: {cause}")
+    })?;
+    let unpacked = zip.decompressed_size().unwrap_or(0);
+    match npz::Archive::of(zip) {
+        Some(archive) => archive.read(path, hints),
+        None if unpacked > MOST_BYTES.into() => Err(too_large()),
+        None => workbook::read(path, bytes, hints).map(Source::Table),
     }
-    let bytes = bytes_of(path)?;
+}
+
+/// For the formats that hold one thing.
+fn by_format(path: &Path, bytes: Vec<u8>, hints: &Hints) -> Result<Source, String> {
     if let Some((_, format)) = FOREIGN.iter().find(|(start, _)| bytes.starts_with(start) && is_binary(&bytes))
     {
         return Err(format!("this is {format}. {FORMATS}"));
@@ -71,6 +100,7 @@ fn by_format(path: &Path, hints: &Hints) -> Result<Source, String> {
     match bytes[..] {
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => npy::read(path, &bytes, hints),
         [0x89, b'P', b'N', b'G', ..] => picture::png::read(&bytes, hints).map(Source::Picture),
+        [0xff, 0xd8, 0xff, ..] => picture::jpeg::read(&bytes, hints).map(Source::Picture),
         [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
             picture::tiff::read(&bytes, hints).map(Source::Picture)
         }
@@ -89,8 +119,17 @@ fn is_binary(bytes: &[u8]) -> bool {
     bytes.iter().take(1 << 16).any(|&byte| byte < b'\t')
 }
 
-fn read_whole(reader: impl Read, expected: u64) -> Result<Vec<u8>, String> {
-    let too_large = || format!("it is over the limit of {} GiB. Split the file", MOST_BYTES >> 30);
+/// Calls a decoder that may panic on a damaged file.
+pub(super) fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    let decoded = catch_unwind(AssertUnwindSafe(decode)).map_err(|_| "a part of it cannot be decoded")?;
+    decoded.map_err(|cause| cause.to_string().trim_end().to_owned())
+}
+
+fn too_large() -> String {
+    format!("it is over the limit of {} GiB. Split the file", MOST_BYTES >> 30)
+}
+
+pub(super) fn read_whole(reader: impl Read, expected: u64) -> Result<Vec<u8>, String> {
     if expected > MOST_BYTES {
         return Err(too_large());
     }

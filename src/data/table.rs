@@ -22,7 +22,9 @@ pub struct Table {
     /// What to ask before its first rows are taken for data.
     pub(super) question: Option<String>,
     lines: LineNumbers,
-    notes: Vec<String>,
+    pub(super) notes: Vec<String>,
+    /// Whether its file holds further arrays, which do not fit it.
+    pub(crate) is_excerpt: bool,
     /// The first comments of a text file, each with its line.
     pub(crate) comments: Vec<(usize, String)>,
 }
@@ -47,7 +49,17 @@ impl LineNumbers {
 impl Table {
     pub(super) fn new(path: &Path, rows: usize, columns: Vec<Series>) -> Self {
         let (index, question, lines, notes, comments) = Default::default();
-        Self { path: path.to_owned(), rows, columns, index, question, lines, notes, comments }
+        Self {
+            path: path.to_owned(),
+            rows,
+            columns,
+            index,
+            question,
+            lines,
+            notes,
+            is_excerpt: false,
+            comments,
+        }
     }
 
     pub(super) fn of_array(path: &Path, array: &Image) -> Result<Self> {

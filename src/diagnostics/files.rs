@@ -7,19 +7,16 @@ use gibbous_samplers::mixing::Statistics;
 
 use super::Summary;
 use crate::Result;
-use crate::data::{CsvWriter, Image, write_image};
+use crate::data::{CsvWriter, FitsHeader};
 use crate::outputs::{Group, Outputs};
-use crate::problem::Grid;
+use crate::problem::{Grid, Layout};
 
 const POINTS: &str = "summary.csv";
 const QUANTITIES: &str = "quantities.csv";
 const JUMPS: &str = "jumps.csv";
 const EVENTS: &str = "events.csv";
-const MEAN: &str = "mean.tiff";
-const SD: &str = "sd.tiff";
-const BAND_LOWER: &str = "band_lower.tiff";
-const BAND_UPPER: &str = "band_upper.tiff";
-const EDGES: &str = "edges.tiff";
+const TIFFS: [&str; 5] = ["mean.tiff", "sd.tiff", "band_lower.tiff", "band_upper.tiff", "edges.tiff"];
+const FITS: [&str; 5] = ["mean.fits", "sd.fits", "band_lower.fits", "band_upper.fits", "edges.fits"];
 
 /// A variable's figures, in the order of [`Summary::column_names`]. NaN marks one that is undefined.
 pub type Row = [f64; 11];
@@ -33,12 +30,15 @@ impl Summary {
 
     /// Names for which to make sure of room before sampling. One that is left out is still safe, but a clash
     /// is then found only once the draws are made.
-    pub(crate) fn expected_files(grid: &Grid) -> &'static [&'static str] {
-        match grid {
-            Grid::Image { .. } => &[POINTS, QUANTITIES, MEAN, SD, BAND_LOWER, BAND_UPPER, EDGES],
-            Grid::Line { .. } => &[POINTS, QUANTITIES, JUMPS, EVENTS],
-            Grid::Named { .. } => &[POINTS, QUANTITIES],
-        }
+    pub(crate) fn expected_files(layout: &Layout) -> Vec<&'static str> {
+        let (tables, pictures): (&[&str], &[&str]) = match (&layout.grid, &layout.fits) {
+            (Grid::Image { .. }, None) => (&[], &TIFFS),
+            (Grid::Image { .. }, Some(_)) => (&[], &FITS),
+            (Grid::Line { .. }, None) => (&[JUMPS, EVENTS], &[]),
+            (Grid::Line { .. }, Some(_)) => (&[JUMPS, EVENTS], &FITS[..4]),
+            (Grid::Named { .. }, _) => (&[], &[]),
+        };
+        [&[POINTS, QUANTITIES], tables, pictures].concat()
     }
 
     pub(crate) fn write_files(&self, folder: &Path) -> Result<()> {
@@ -61,19 +61,19 @@ impl Summary {
         if let Grid::Line { .. } = self.grid {
             self.events().table().write(&folder.join(EVENTS))?;
         }
+        let band = &self.envelope.simultaneous;
+        for (stem, values) in [
+            ("mean", self.x.iter().map(|point| point.mean).collect()),
+            ("sd", self.x.iter().map(|point| point.sd).collect()),
+            ("band_lower", band.lower.clone()),
+            ("band_upper", band.upper.clone()),
+        ] {
+            self.grid.write_picture(&folder.join(stem), values, self.fits.as_ref())?;
+        }
         match (&self.grid, &self.jumps) {
-            (&Grid::Image { rows, columns }, jumps) => {
-                let band = &self.envelope.simultaneous;
-                let images = [
-                    (MEAN, self.x.iter().map(|pixel| pixel.mean).collect()),
-                    (SD, self.x.iter().map(|pixel| pixel.sd).collect()),
-                    (BAND_LOWER, band.lower.clone()),
-                    (BAND_UPPER, band.upper.clone()),
-                ];
-                let edges = jumps.as_ref().map(|jumps| (EDGES, jumps.probabilities.clone()));
-                let write =
-                    |(name, values)| write_image(&folder.join(name), &Image { rows, columns, values });
-                images.into_iter().chain(edges).try_for_each(write)
+            (Grid::Image { .. }, Some(jumps)) => {
+                let header = self.fits.as_ref().map(FitsHeader::without_unit);
+                self.grid.write_picture(&folder.join("edges"), jumps.probabilities.clone(), header.as_ref())
             }
             (_, Some(_)) => {
                 let mut csv = CsvWriter::create(&folder.join(JUMPS))?;

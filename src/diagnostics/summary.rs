@@ -12,6 +12,7 @@ use super::events::search;
 use super::scalars::{Series, judged_points, learned_scalars};
 use super::scan::{Columns, scan};
 use super::{Convergence, Events, Jumps};
+use crate::data::FitsHeader;
 use crate::problem::{Grid, Problem};
 use crate::store::{Draws, Variable};
 use crate::{Error, Result};
@@ -41,6 +42,7 @@ pub struct Summary {
     pub(crate) chains: usize,
     pub(crate) draws: usize,
     pub(crate) grid: Grid,
+    pub(super) fits: Option<FitsHeader>,
     /// One for each point of the grid.
     pub x: Vec<Statistics>,
     pub envelope: Envelope,
@@ -64,6 +66,12 @@ impl Summary {
     /// With 95% intervals and bands.
     pub fn new(problem: &Problem, draws: &Draws) -> Result<Self> {
         Self::with(problem, draws, SummarySettings::default())
+    }
+
+    /// The name and the draws, chain after chain, of each of [`Self::figures`].
+    pub fn figure_draws(problem: &Problem, draws: &Draws) -> Result<Vec<(String, Vec<f64>)>> {
+        let all = learned_scalars(problem, draws)?.into_iter().chain(derived_figures(problem, draws)?);
+        Ok(all.map(|series| (series.name, series.values)).collect())
     }
 
     /// It runs on the current thread pool, in memory that does not grow with the number of points times draws.
@@ -109,6 +117,7 @@ impl Summary {
             chains: draws.chains(),
             draws: draws.draws(),
             grid: layout.grid.clone(),
+            fits: layout.fits.clone(),
             quantities: analyse(&derived_figures(problem, draws)?),
             jumps,
             events,
@@ -140,6 +149,7 @@ impl Summary {
         }
         let (chains, draws) = (files.chains(), files.draws);
         let summary = Self {
+            fits: None,
             chains,
             draws,
             convergence: verdict(&mut files, &x),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Coefficient, Estimate, Method};
 use crate::Result;
-use crate::data::{CsvWriter, Image, WholeFile, write_image};
+use crate::data::{CsvWriter, WholeFile};
 use crate::problem::{Grid, Problem};
 use crate::text::{resolved, significant};
 
@@ -56,16 +56,12 @@ impl Estimate {
         WholeFile::write(&folder.join(FIGURES), format!("{figures:#}\n").as_bytes())?;
         self.write_iterates(grid, &folder.join("iterates.csv"))?;
 
-        let &Grid::Image { rows, columns } = grid else { return Ok(()) };
-        let images = [
-            ("map.tiff", self.map.clone()),
-            ("sd.tiff", self.sd.clone()),
-            ("lower.tiff", lower),
-            ("upper.tiff", upper),
-        ];
-        images
+        let pictures =
+            [("map", self.map.clone()), ("sd", self.sd.clone()), ("lower", lower), ("upper", upper)];
+        let header = problem.layout().fits.as_ref();
+        pictures
             .into_iter()
-            .try_for_each(|(name, values)| write_image(&folder.join(name), &Image { rows, columns, values }))
+            .try_for_each(|(stem, values)| grid.write_picture(&folder.join(stem), values, header))
     }
 
     fn write_iterates(&self, grid: &Grid, path: &Path) -> Result<()> {

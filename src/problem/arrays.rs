@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::Transfer;
-use crate::data::{Image, Table};
+use crate::data::{FitsHeader, Image, Table};
 
 /// A problem's numbers, in memory. Each array takes the place of the file or column that would hold it.
 #[derive(Clone, Default)]
@@ -32,6 +32,8 @@ pub struct Arrays {
     pub matrix: Option<Arc<dyn Operator>>,
     /// An operator of your own that has parameters to learn. `matrix` is then its nominal member.
     pub family: Option<OperatorFamily>,
+    /// The header of the FITS array that the values were read from.
+    pub fits: Option<FitsHeader>,
     pub tables: Tables,
 }
 

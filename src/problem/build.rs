@@ -16,7 +16,7 @@ use super::sizes::Series;
 use super::spec::{BackgroundKind, IntoKey, Mean, OperatorKind, Periods, PriorKind};
 use super::{
     Arrays, Grid, Labels, Layout, Problem, Spec, background, components, covariance, list_order, noise,
-    parts, prior, quantity, readout, room,
+    parts, pictures, prior, quantity, readout, room,
 };
 use crate::Result;
 use crate::error::Fault;
@@ -186,6 +186,7 @@ fn layout(
         units: forward.units.clone(),
         prior_mean,
         explained,
+        fits: pictures::fits_header(arrays, data, &forward.grid).filter(|_| direct),
     })
 }
 

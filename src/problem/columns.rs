@@ -90,6 +90,8 @@ pub(super) fn read(
     notes: &mut Vec<String>,
 ) -> Result<Roles> {
     table.require_settled()?;
+    let keys = spec.operator.response.clone().unwrap_or_else(|| spec.operator.kernel_keys());
+    let same_table = spec.means_table(keys.file.as_ref(), keys.member.as_ref(), table);
     let data = &mut spec.data;
     // A role is open unless an array fills it, or its key says that no column does.
     let open = |key: &mut Option<Column>, array: &Option<Vec<f64>>| !declined(key) && array.is_none();
@@ -111,9 +113,8 @@ pub(super) fn read(
 
     // Columns that the operator takes from this same file are not candidates.
     let operator = &spec.operator;
-    let keys = operator.response.clone().unwrap_or_else(|| operator.kernel_keys());
     let in_memory = arrays.has_kernel() || arrays.has_matrix();
-    let shares_file = !in_memory && (keys.file.is_none() || keys.file == data.file);
+    let shares_file = !in_memory && same_table;
     let is_matrix = operator.kind == Some(OperatorKind::Matrix);
     let regression = shares_file && is_matrix;
     let mut taken = roles.taken();

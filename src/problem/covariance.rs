@@ -9,6 +9,7 @@ use gibbous_samplers::operator::Operator;
 
 use super::keys::{given, unused};
 use super::measurements::Measurements;
+use super::planes::Input;
 use super::spec::NoiseLaw;
 use super::{Arrays, Spec};
 use crate::Result;
@@ -51,7 +52,7 @@ pub(super) fn complete(spec: &Spec, arrays: &mut Arrays, notes: &mut Vec<String>
         )),
     };
     if let Some(file) = spec.noise.covariance.as_ref().filter(|_| arrays.covariance.is_none()) {
-        arrays.covariance = Some(Arc::new(match spec.data.hints().read_matrix(file)? {
+        arrays.covariance = Some(Arc::new(match spec.hints_for(Input::Covariance).read_matrix(file)? {
             Matrix::Dense { values, .. } => values,
             Matrix::Sparse(sparse) => fitting(sparse.rows(), sparse.columns()).map(|()| sparse.to_dense())?,
         }));

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::data::Calendar;
+use crate::data::{Calendar, FitsHeader};
 
 /// How the model's unknowns and data map to what the user sees.
 ///
@@ -35,6 +35,9 @@ pub struct Layout {
     pub(crate) prior_mean: Vec<f64>,
     /// The data that the prior's mean explains, and that the model's therefore lack.
     pub(super) explained: Vec<f64>,
+    /// The header for results, where x lies on the pixels of a FITS array.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fits: Option<FitsHeader>,
 }
 
 /// The points of a signal.

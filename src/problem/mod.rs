@@ -27,6 +27,7 @@ mod parse;
 mod parts;
 pub mod path_text;
 mod paths;
+mod pictures;
 mod place;
 mod planes;
 mod prior;

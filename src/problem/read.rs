@@ -47,6 +47,7 @@ pub(super) fn complete(spec: &mut Spec, arrays: &mut Arrays) -> Result<Source> {
     if arrays.values.is_empty() {
         read_data(spec, arrays, &mut source)?;
     }
+    arrays.fits.take_if(|header| !header.describes(arrays.shape, arrays.values.len()));
     read_companions(spec, arrays, source.table.is_some())?;
     if let Some(gaps) = &spec.data.gaps {
         gaps.open_in(arrays);
@@ -96,12 +97,19 @@ fn read_data(spec: &mut Spec, arrays: &mut Arrays, source: &mut Source) -> Resul
         (Some(table), _, Some(true)) => return pixels(table.to_image()?, table.path()),
         (Some(table), ..) => table,
         (None, None, _) => return Err(Fault::Missing.of("data.file", "there are no data; name their file")),
-        (None, Some(file), Some(true)) => return pixels(hints.read_image(file)?, file),
-        (None, Some(file), Some(false)) => Arc::new(hints.read_table(file)?),
-        (None, Some(file), None) => match hints.read(file)? {
-            Contents::Image(image) => return pixels(image, file),
-            Contents::Table(table) => Arc::new(table),
-        },
+        (None, Some(path), as_image) => {
+            let mut file = hints.open(path)?;
+            arrays.fits = file.fits.take();
+            let contents = match as_image {
+                Some(true) => Contents::Image(file.into_image()?),
+                Some(false) => Contents::Table(file.into_table()?),
+                None => file.into_contents()?,
+            };
+            match contents {
+                Contents::Image(image) => return pixels(image, path),
+                Contents::Table(table) => Arc::new(table),
+            }
+        }
     };
     source.roles = columns::read(&table, spec, arrays, &mut source.notes)?;
     source.table = Some(table);
@@ -130,8 +138,13 @@ pub(super) fn as_file(column: Option<&Column>) -> Option<PathBuf> {
     Some(super::path_text::to_path(name)).filter(|path| path.extension().is_some() && path.is_file())
 }
 
-fn own_table<'a>(file: Option<&PathBuf>, spec: &Spec, source: &'a Source) -> Option<&'a Table> {
-    source.table.as_deref().filter(|_| file.is_none() || file == spec.data.file.as_ref())
+fn own_table<'a>(
+    file: Option<&PathBuf>,
+    hints: &Hints,
+    spec: &Spec,
+    source: &'a Source,
+) -> Option<&'a Table> {
+    source.table.as_deref().filter(|table| spec.means_table(file, hints.member.as_ref(), table))
 }
 
 /// Reads the errors, truth and mask that are files or grids of their own.
@@ -206,7 +219,7 @@ fn read_kernel(
     if arrays.shape.is_some() {
         unused(section, given!(keys, error), "a point spread function")?;
     }
-    let own = own_table(keys.file.as_ref(), spec, source)
+    let own = own_table(keys.file.as_ref(), &hints, spec, source)
         .filter(|_| keys.value.is_some() && arrays.tables.kernel.is_none());
     let read;
     let table = match (own.or(arrays.tables.kernel.as_deref()), &keys.file) {
@@ -324,7 +337,7 @@ fn only_labels_rows(
 
 fn read_matrix(spec: &mut Spec, arrays: &mut Arrays, source: &mut Source) -> Result<()> {
     let hints = spec.hints_for(Input::Operator);
-    let own = own_table(spec.operator.file.as_ref(), spec, source);
+    let own = own_table(spec.operator.file.as_ref(), &hints, spec, source);
     let (operator, markers) = (&mut spec.operator, &spec.data.gaps);
     let (file, wanted) = (operator.file.clone(), operator.columns.clone());
     let mut chosen = |table: &Table| {

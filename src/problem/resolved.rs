@@ -14,7 +14,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{Arrays, KernelArray, Layout, Problem, Quantity, Spec, Transfer};
-use crate::data::WholeFile;
+use crate::data::{FitsHeader, WholeFile};
 use crate::error::{Refusal, Task};
 use crate::{Error, Result, memory};
 
@@ -51,6 +51,8 @@ struct Numbers<'a> {
     kernel_errors: Cow<'a, Option<Vec<f64>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     transfer: Cow<'a, Option<Transfer>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fits: Cow<'a, Option<FitsHeader>>,
 }
 
 impl Resolved<'_> {
@@ -100,6 +102,7 @@ impl Problem {
                 kernel: Cow::Borrowed(&arrays.kernel),
                 kernel_errors: Cow::Borrowed(&arrays.kernel_errors),
                 transfer: Cow::Borrowed(&arrays.transfer),
+                fits: Cow::Borrowed(&arrays.fits),
             },
         })
     }
@@ -168,6 +171,7 @@ impl Problem {
             kernel: inputs.kernel.into_owned(),
             kernel_errors: inputs.kernel_errors.into_owned(),
             transfer: inputs.transfer.into_owned(),
+            fits: inputs.fits.into_owned(),
             ..Arrays::signal(inputs.values.into_owned(), inputs.positions.into_owned())
         };
         Ok(Self {

@@ -79,7 +79,7 @@ impl Problem {
         let column = |name: &str, values: &Option<Vec<f64>>| values.as_ref().map(|_| Column::from(name));
         let is_image = arrays.shape.is_some();
         spec.data = DataSpec {
-            file: Some(file(if is_image { "data.npy" } else { "data.csv" })),
+            file: Some(file(data_file(arrays))),
             position: column("position", &arrays.positions),
             value: (!is_image).then(|| "value".into()),
             error: column("error", &arrays.errors)
@@ -126,6 +126,15 @@ impl Problem {
     }
 }
 
+/// A FITS image stays one, so that running the saved problem gives results with its coordinates.
+fn data_file(arrays: &Arrays) -> &'static str {
+    match (arrays.shape, &arrays.fits) {
+        (None, _) => "data.csv",
+        (_, None) => "data.npy",
+        _ => "data.fits",
+    }
+}
+
 /// `None` for an operator that is too large to store entry by entry.
 pub(super) fn matrix_file(matrix: &dyn Operator) -> Option<&'static str> {
     match matrix.downcast::<Sparse>() {
@@ -153,12 +162,15 @@ fn write_inputs(folder: &Path, arrays: &Arrays) -> Result<()> {
         array(COVARIANCE, [matrix.nrows(); 2], matrix.transpose().data.into())?;
     }
     if let Some(shape) = arrays.shape {
-        array("data.npy", shape, arrays.values.clone())?;
+        match &arrays.fits {
+            Some(header) => header.write(&folder.join(data_file(arrays)), arrays.values.clone())?,
+            None => array(data_file(arrays), shape, arrays.values.clone())?,
+        }
         arrays.errors.iter().try_for_each(|errors| array("error.npy", shape, errors.clone()))?;
     } else {
         let (positions, errors) = (arrays.positions.as_ref(), arrays.errors.as_ref());
         let columns = [("position", positions), ("value", Some(&arrays.values)), ("error", errors)];
-        write_table(&folder.join("data.csv"), &columns)?;
+        write_table(&folder.join(data_file(arrays)), &columns)?;
     }
     match &arrays.kernel {
         Some(KernelArray::Curve { positions, values }) => write_table(

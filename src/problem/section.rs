@@ -6,7 +6,7 @@ use super::spec::{
     Auto, BackgroundKind, BackgroundSpec, Center, Correlation, Estimable, Gaps, Landmark, Limits, Mean,
     Periods, Position, ScaleSpec, Step, Width,
 };
-use crate::data::Column;
+use crate::data::{Column, Member};
 
 /// A struct of keys, with a setter for each `Option` and one that appends for each `Vec`.
 macro_rules! section {
@@ -93,6 +93,8 @@ plain_forms! {
     &str => Column: Column::from;
     String => Column: Column::Name;
     usize => Column: Column::Number;
+    &str => Member: Member::from;
+    usize => Member: Member::Number;
     &Path => Column: |path| Column::Name(super::path_text::from_path(path));
     [f64; 2] => [Position; 2]: |ends| ends.map(Position::Number);
     [&str; 2] => [Position; 2]: |ends| ends.map(|date| Position::Date(date.into()));

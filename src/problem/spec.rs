@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 pub use super::section::IntoKey;
 use super::section::section;
 pub use super::transfer::{AngleUnit, MagnitudeUnit, TransferForm, TransferSpec};
-use crate::data::{Calendar, Column, DateOrder, Decimal, Hints};
+use crate::data::{Calendar, Column, DateOrder, Decimal, Hints, Member};
 
 section! {
     /// A problem as its user states it.
@@ -49,6 +49,8 @@ section! {
         pub range: Option<[Position; 2]>,
         /// Read the file as a grid of pixels, whatever its format.
         pub image: Option<bool>,
+        /// The sheet, array or extension to read of the file.
+        pub member: Option<Member>,
         /// The image to read of a stack, and its channel, counted from 0.
         pub page: Option<usize>,
         pub channel: Option<usize>,
@@ -58,11 +60,14 @@ section! {
         /// An image that is 0 where a pixel is missing.
         #[serde(with = "super::path_text")]
         pub mask: Option<PathBuf>,
-        /// As `page` and `channel`, for the file of the errors, the truth or the mask.
+        /// As `member`, `page` and `channel`, for the file of the errors, the truth or the mask.
+        pub error_member: Option<Member>,
         pub error_page: Option<usize>,
         pub error_channel: Option<usize>,
+        pub truth_member: Option<Member>,
         pub truth_page: Option<usize>,
         pub truth_channel: Option<usize>,
+        pub mask_member: Option<Member>,
         pub mask_page: Option<usize>,
         pub mask_channel: Option<usize>,
         /// Numbers that stand for a gap, such as -999. An empty list says that none does.
@@ -162,6 +167,8 @@ section! {
         pub value: Option<Column>,
         /// The standard error of each of a kernel's values.
         pub error: Option<Column>,
+        /// The sheet, array or extension to read of the file.
+        pub member: Option<Member>,
         /// The image to read of a stack, and its channel, counted from 0.
         pub page: Option<usize>,
         pub channel: Option<usize>,
@@ -211,6 +218,8 @@ section! {
         pub value: Option<Column>,
         /// The standard error of each value.
         pub error: Option<Column>,
+        /// The sheet, array or extension to read of the file.
+        pub member: Option<Member>,
         /// The image to read of a stack, and its channel, counted from 0.
         pub page: Option<usize>,
         pub channel: Option<usize>,
@@ -292,6 +301,8 @@ section! {
         /// A matrix with a row and a column for each row of the data.
         #[serde(with = "super::path_text")]
         pub covariance: Option<PathBuf>,
+        /// The sheet, array or extension to read of its file.
+        pub covariance_member: Option<Member>,
         /// The values at which the readings are clipped.
         pub limits: Option<Limits>,
         /// The step to which the readings are rounded.

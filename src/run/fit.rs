@@ -232,7 +232,7 @@ pub(crate) fn expected_results(
     distribution: Distribution,
     report: bool,
 ) -> Vec<&'static str> {
-    let summary = Summary::expected_files(&problem.layout().grid).iter().copied();
+    let summary = Summary::expected_files(problem.layout()).into_iter();
     let fitted = Fitted::expected_files(problem.layout()).iter().copied();
     let fitted = fitted.filter(|_| distribution == Distribution::Posterior);
     summary.chain(fitted).chain(report.then_some(REPORT)).collect()

@@ -80,7 +80,7 @@ fn one_of_two_tables_is_chosen_by_its_lines() {
 fn files_without_a_table_say_what_they_are() {
     assert_refused("", &["empty"]);
     assert_refused("t,b\n", &["no rows of numbers", "t,b"]);
-    assert_refused(b"PK\x03\x04\x14\0\x06\0", &[".xlsx", "CSV"]);
-    assert_refused(b"\xff\xd8\xff\xe0\0\x10JFIF", &["JPEG", "PNG"]);
+    assert_refused(b"PK\x03\x04\x14\0\x06\0", &["zip archive", "cut short"]);
+    assert_refused(b"GIF89a\x01\0", &["GIF", "PNG"]);
     assert_refused(b"\0\x01\xfe\xfd", &["not text"]);
 }

@@ -4,6 +4,7 @@ mod arrays;
 mod columns;
 mod damage;
 mod dates;
+mod formats;
 mod frames;
 mod images;
 mod layouts;

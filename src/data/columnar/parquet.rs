@@ -1,7 +1,6 @@
 //! One Parquet file.
 
 use std::fmt::Display;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
@@ -62,7 +61,7 @@ pub(super) fn read(bytes: Vec<u8>, earlier_rows: usize) -> Result<Part, String> 
 
 /// The `parquet` crate panics on some damaged pages.
 fn guarded<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(decode)).map_err(|_| damaged("a page cannot be decoded"))?.map_err(damaged)
+    crate::data::source::guarded(decode).map_err(damaged)
 }
 
 fn damaged(cause: impl Display) -> String {

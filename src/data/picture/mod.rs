@@ -1,5 +1,6 @@
-//! PNG and TIFF files. Pixels keep the values that the file stores, and no page or channel is dropped unasked.
+//! PNG, TIFF and JPEG files. Pixels keep the values that the file stores, and no page or channel is dropped unasked.
 
+pub(super) mod jpeg;
 mod palette;
 pub(super) mod png;
 mod raster;

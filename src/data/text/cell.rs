@@ -107,6 +107,6 @@ impl<'a> Cell<'a> {
 }
 
 /// Whether a cell is a bare number, date or time. A name such as `2Theta` is not.
-pub(super) fn is_bare_value(text: &str) -> bool {
+pub(in crate::data) fn is_bare_value(text: &str) -> bool {
     matches!(Cell::read(text), Cell::Number(_) | Cell::Moment(_))
 }

@@ -16,9 +16,10 @@ mod shape;
 
 use std::path::Path;
 
+pub(super) use cell::is_bare_value;
 pub(super) use collector::{Collector, settle};
 use extent::Extent;
-use lines::{Line, Lines};
+use lines::{Delimiter, Line, Lines};
 pub(super) use moment::Moment;
 use shape::Shape;
 
@@ -31,12 +32,26 @@ use super::{Hints, calendar, limits};
 const MOST_COMMENTS: usize = 1000;
 
 pub(super) fn read(path: &Path, text: &str, hints: &Hints) -> Result<Table, String> {
+    read_shaped(path, text, hints, |lines| Shape::find(lines, hints.decimal))
+}
+
+/// As [`read`], for text whose cells are known to lie between commas.
+pub(super) fn read_csv(path: &Path, text: &str, hints: &Hints) -> Result<Table, String> {
+    read_shaped(path, text, hints, |lines| Shape::among(lines, &[Delimiter::Comma]))
+}
+
+fn read_shaped(
+    path: &Path,
+    text: &str,
+    hints: &Hints,
+    shape_of: impl FnOnce(&Lines) -> Result<Shape, String>,
+) -> Result<Table, String> {
     let all = Lines::new(text);
     let lines = match hints.lines {
         Some(range) => chosen_lines(&all, range)?,
         None => all.clone(),
     };
-    let shape = Shape::find(&lines, hints.decimal)?;
+    let shape = shape_of(&lines)?;
     let mut extent = Extent::find(&lines, &shape).ok_or("there are no rows of numbers")?;
     let above = |first: Line| all.clone().take_while(move |line| line.number < first.number);
     skip_header_among_rows(&mut extent, &lines, &shape);

@@ -38,19 +38,7 @@ pub(super) enum Fit {
 
 impl Shape {
     pub fn find(lines: &Lines, decimal: Option<Decimal>) -> Result<Self, String> {
-        let text = lines.rest();
-        let middle = text.as_bytes()[text.len() / 2..].iter().position(|byte| b"\n\r".contains(byte));
-        let middle =
-            middle.filter(|_| text.len() > 2 * SAMPLE_BYTES).map(|offset| &text[text.len() / 2 + offset..]);
-        let judged = |sample: Vec<&str>| {
-            let weighed = Delimiter::ALL.into_iter().filter_map(|delimiter| best_rows(&sample, delimiter));
-            let best = weighed.min_by(|a, b| b.weight.total_cmp(&a.weight))?;
-            Self::of_rows(best.delimiter, &best.rows)
-        };
-        let shape = middle.and_then(|middle| judged(sample(Lines::new(middle), SAMPLE_BYTES)));
-        let shape = shape.or_else(|| judged(sample(lines.clone(), 32 * SAMPLE_BYTES)));
-        let shape = shape.ok_or_else(|| no_numbers(lines))?;
-        check_columns(shape.width())?;
+        let shape = Self::among(lines, &Delimiter::ALL)?;
         if !matches!((shape.delimiter, shape.width()), (Delimiter::Comma, 2) | (Delimiter::Spaces, 1)) {
             return Ok(shape);
         }
@@ -58,6 +46,24 @@ impl Shape {
             lone_comma::delimiter(lines, decimal)?.filter(|&delimiter| delimiter != shape.delimiter);
         let numbers = |delimiter| vec![Class::Number; if delimiter == Delimiter::Comma { 2 } else { 1 }];
         Ok(settled.and_then(|delimiter| Self::new(delimiter, numbers(delimiter))).unwrap_or(shape))
+    }
+
+    /// Under the best of these delimiters.
+    pub fn among(lines: &Lines, delimiters: &[Delimiter]) -> Result<Self, String> {
+        let text = lines.rest();
+        let middle = text.as_bytes()[text.len() / 2..].iter().position(|byte| b"\n\r".contains(byte));
+        let middle =
+            middle.filter(|_| text.len() > 2 * SAMPLE_BYTES).map(|offset| &text[text.len() / 2 + offset..]);
+        let judged = |sample: Vec<&str>| {
+            let weighed = delimiters.iter().filter_map(|&delimiter| best_rows(&sample, delimiter));
+            let best = weighed.min_by(|a, b| b.weight.total_cmp(&a.weight))?;
+            Self::of_rows(best.delimiter, &best.rows)
+        };
+        let shape = middle.and_then(|middle| judged(sample(Lines::new(middle), SAMPLE_BYTES)));
+        let shape = shape.or_else(|| judged(sample(lines.clone(), 32 * SAMPLE_BYTES)));
+        let shape = shape.ok_or_else(|| no_numbers(lines))?;
+        check_columns(shape.width())?;
+        Ok(shape)
     }
 
     fn new(delimiter: Delimiter, classes: Vec<Class>) -> Option<Self> {

@@ -85,6 +85,7 @@ pub fn layout(keys: &Keys, data: &Data, forward: &Forward, background_terms: usi
         units: Vec::new(),
         prior_mean,
         explained,
+        fits: None,
     })
 }
 

@@ -173,7 +173,7 @@ impl OperatorSpec {
             &[Identity, Gaussian, Lorentzian, Voigt, Box, Transient, Kernel, Transfer],
             given!(self, outside),
         )?;
-        only(&[Kernel, Matrix, Transfer], given!(self, file))?;
+        only(&[Kernel, Matrix, Transfer], given!(self, file, member))?;
         only(&[Kernel, Matrix], given!(self, page, channel))?;
         only(&[Transfer], &[("transfer", self.transfer.is_some() || arrays.has_transfer())])?;
         only(&[Kernel], given!(self, error))?;

@@ -206,5 +206,5 @@ macro_rules! shared_keys {
     };
 }
 shared_keys!(
-    file, position, value, error, page, channel, center, causal, shift, stretch, baseline, normalize
+    file, position, value, error, member, page, channel, center, causal, shift, stretch, baseline, normalize
 );
