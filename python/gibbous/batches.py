@@ -36,8 +36,8 @@ def batch(
     A signal that fails does not stop the rest, and a second call does only what is missing.
 
     Args:
-        signals: A data frame or mapping with a signal in each column; a 2-D array with one in each row;
-            a file with one in each column; or a list of files.
+        signals: A data frame or mapping with a signal in each column; a 2-D array or `DataArray` with
+            one in each row; a file with one in each column; or a list of files.
         output: The batch's folder. With a `client`, every worker must see it, and any files, at this path.
         problem: A problem file that gives the keys.
         client: A `dask.distributed` client to run on. The draws are the same with or without one.
@@ -72,6 +72,9 @@ def _sources(signals: Any, problem: Any, keys: dict[str, Any]) -> Sources:
     """Also moves a table's columns of positions and errors into `keys`."""
     if is_path(signals):
         return [os.path.abspath(signals)]
+    signals = frames.from_xarray(signals)
+    if hasattr(signals, "swap_dims") and len(signals.sizes) == 2 and hasattr(signals, "to_series"):
+        signals = signals.to_pandas().T
     if isinstance(signals, Mapping):
         # Its signals may differ in length, and none is taken for the positions unless it is named so.
         named = {key: keys[key] for key in ("position", "error") if isinstance(keys.get(key), str | int)}

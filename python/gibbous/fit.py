@@ -167,7 +167,7 @@ class Fit(display.Reported):
         return ax
 
     def to_arviz(self) -> Any:
-        """The draws for ArviZ, with the data, posterior predictive draws and pointwise log-likelihood."""
+        """The draws for ArviZ, with the components, data, predictive draws and pointwise log-likelihood."""
         from .inference_data import to_arviz
 
         return to_arviz(self)

@@ -21,6 +21,18 @@ def is_series(value: Any) -> bool:
     return hasattr(value, "iloc") and value.ndim == 1
 
 
+def from_xarray(value: Any) -> Any:
+    """A `DataArray` or `Dataset` along one coordinate, as a series or frame. Others stay as they are."""
+    if not hasattr(value, "swap_dims") or len(value.sizes) != 1:
+        return value
+    (dimension,) = value.sizes
+    along = [name for name, coordinate in value.coords.items() if coordinate.ndim == 1]
+    if dimension not in along and len(along) != 1:
+        return value
+    indexed = value if dimension in along else value.swap_dims({dimension: along[0]})
+    return indexed.reset_coords(drop=True).to_dataframe() if is_table(value) else indexed.to_series()
+
+
 def column_key(table: Any, name: Any) -> Any:
     """A label as text. Any other whole number counts the columns from 1."""
     labels = getattr(table, "column_names", getattr(table, "columns", table))

@@ -77,7 +77,7 @@ class Statement:
         if signals is not None:
             self._take_table(signals)
         elif self.path is None and source is not None:
-            self._take_values(source)
+            self._take_values(frames.from_xarray(source))
         self._take_positions()
         self.errors, self.truth = self._take_array("error"), self._take_array("truth")
         self.covariance = self._take_covariance()
@@ -139,7 +139,10 @@ class Statement:
     def _take_operator(self) -> None:
         if not isinstance(self._arguments.get("operator", {}), Mapping):
             self._arguments["matrix"] = self._arguments.pop("operator")
-        kernel, matrix = self._pop_unless_named("kernel"), self._pop_unless_named("matrix")
+        kernel, matrix = (
+            frames.from_xarray(self._pop_unless_named("kernel")),
+            self._pop_unless_named("matrix"),
+        )
         if frames.is_table(kernel) or frames.is_series(kernel):
             self.tables["kernel"] = frames.table("kernel", kernel)
         elif isinstance(kernel, tuple) and len(kernel) in (2, 3) and np.ndim(kernel[1]) == 1:

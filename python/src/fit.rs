@@ -134,6 +134,12 @@ impl Fit {
         self.0.draws().exported().map(Variable::name).collect()
     }
 
+    /// The flat draws of each row of `quantities.csv`.
+    fn figures<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Array<'py>)>> {
+        let figures = detached(py, || Summary::figure_draws(&self.0.problem, self.0.draws()))?;
+        Ok(figures.into_iter().map(|(name, values)| (name, PyArray1::from_vec(py, values))).collect())
+    }
+
     /// A variable's draws without their zeros, if it is sparse.
     fn sparse<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Sparse<'py>>> {
         let (draws, variable) = (self.0.draws(), Variable::named(name));

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xarray as xr
+from conftest import ROOT
 
 VALUES = np.array([3.5, 1, 4, 1, 5, 9, 2, 6])
 DAYS = pd.date_range("2024-03-27", periods=8)
@@ -163,3 +164,42 @@ def test_a_batch_takes_the_same_signals_from_a_frame_and_its_files(tmp_path):
         assert list(gibbous.batch(door, tmp_path / str(i), **keys).signal) == ["a", "b"]
         draws.append(np.stack(pd.read_parquet(tmp_path / str(i) / "draws").x))
         np.testing.assert_array_equal(draws[-1], draws[0])
+
+
+@pytest.mark.parametrize("axis", [DAYS, 400 + 0.25 * np.arange(8)])
+def test_xarray_brings_its_coordinate(axis):
+    expected = gibbous.Problem(pd.Series(VALUES, pd.Index(axis, name="t"), name="b"))
+    indexed = xr.DataArray(VALUES, {"t": axis, "site": 3}, "t", name="b")
+    beside = xr.DataArray(VALUES, {"t": ("sample", axis)}, "sample", name="b")
+    for source in (indexed, beside, indexed.to_dataset()):
+        problem = gibbous.Problem(source)
+        np.testing.assert_array_equal(problem.axes["position"], axis)
+        np.testing.assert_array_equal(problem.data, VALUES)
+        assert problem._layout["titles"] == expected._layout["titles"] == ["t", "b"]
+    for problem in (gibbous.Problem(xr.DataArray(VALUES)), gibbous.Problem(indexed, position="")):
+        np.testing.assert_array_equal(problem.axes["position"], np.arange(8))
+
+
+def test_an_xarray_kernel_brings_its_coordinate():
+    offsets, kernel = np.array([-2.0, 0, 3]), np.array([1.0, 4, 1])
+    keys = {"prior": {"variance": 1.0}, "noise": {"sd": 1.0}}
+    found = gibbous.map(VALUES, kernel=xr.DataArray(kernel, {"lag": offsets}), **keys)
+    np.testing.assert_array_equal(found.map, gibbous.map(VALUES, kernel=(offsets, kernel), **keys).map)
+
+
+@pytest.mark.filterwarnings("ignore::gibbous.ConvergenceWarning")
+def test_a_batch_takes_names_and_positions_from_xarray(tmp_path):
+    signals = xr.DataArray([VALUES, -VALUES], {"site": ["north", "south"], "t": 0.5 * np.arange(8)})
+    keys = {"prior": {"variance": 1.0}, "noise": {"sd": 1.0}, "seed": 1}
+    verdicts = gibbous.batch(signals, tmp_path / "batch", **keys)
+    assert list(verdicts["signal"]) == ["north", "south"]
+    summary = pd.read_csv(next(path for path in tmp_path.rglob("summary.csv") if "south" in str(path)))
+    np.testing.assert_array_equal(summary["position"], signals.t)
+
+
+def test_a_path_to_a_workbook_takes_a_sheet():
+    folder = ROOT / "tests" / "data" / "formats"
+    problem = gibbous.Problem(folder / "several.xlsx", data={"member": "Signal"})
+    np.testing.assert_array_equal(problem.data, pd.read_csv(folder / "signal.csv")["b"])
+    with pytest.raises(gibbous.InputError, match='data={"member": 1}'):
+        gibbous.Problem(folder / "several.xlsx")

@@ -75,3 +75,19 @@ def test_predictive_draws_and_pointwise_likelihood_serve_loo(boxcar):
 def test_a_prior_run_fills_the_prior_groups():
     data = gibbous.prior(PROBLEMS / "triangle-fixed.toml", draws=20, seed=1).to_arviz()
     assert data.prior.x.shape == data.prior_predictive.b.shape == (4, 20, 160)
+
+
+@pytest.mark.filterwarnings("ignore::gibbous.ConvergenceWarning")
+def test_arviz_has_every_coordinate_figure_and_component(boxcar):
+    t, b = boxcar
+    keys = {"blur": (0.02, 0.1), "background": "linear", "quantity": [{"kind": "mean", "name": "level"}]}
+    fit = gibbous.sample(b, position=t, **keys, draws=20, warmup=20, chains=2, seed=1)
+    data = fit.to_arviz()
+    for group in ("posterior", "posterior_predictive", "log_likelihood", "observed_data", "component_data"):
+        assert set(data[group].sizes) <= set(data[group].coords)
+    for name in ("noise_sd", "noise_correlation", "width", "background_slope", "level"):
+        assert float(data.posterior[name].mean()) == pytest.approx(fit.quantities().loc[name, "mean"])
+    parts = data["component_data"]
+    total = sum(parts[name].sel(statistic="mean") for name in ("jumps", "kinks", "smooth"))
+    np.testing.assert_allclose(total, data.posterior.x.mean(("chain", "draw")), atol=1e-9)
+    np.testing.assert_array_equal(parts["background"].background_position, t)
