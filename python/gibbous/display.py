@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-EVENT_COLOURS = {"jump": "C3", "kink": "C2", "spike": "C9", "outlier": "C6"}
+EVENT_COLOURS = {"jump": "C3", "kink": "C2", "spike": "C9", "peak": "C4", "outlier": "C6"}
 
 
 class Reported(ABC):

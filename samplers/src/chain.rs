@@ -45,7 +45,7 @@ impl Chain {
             model.likelihood().log_density_from_squares().map(|density| Box::new(density) as _);
         let (thinning, fitted) = Default::default();
         let has_events = model.components().iter().any(|component| component.prior().sparsity().is_some());
-        let sightings = has_events.then(Vec::new);
+        let sightings = (has_events && !model.has_sources()).then(Vec::new);
         Self {
             model,
             sweep,

@@ -112,6 +112,14 @@ pub enum Unsupported {
     Model,
     #[error("this method takes one component of the signal, and a background of columns with a flat prior")]
     Components,
+    #[error(
+        "positive spikes and peaks can be joined only by wild points, and by a background without events"
+    )]
+    Sources,
+    #[error("{count} sources are too many to solve for together; the limit is {limit}")]
+    ManySources { count: usize, limit: usize },
+    #[error("a background under spikes or peaks has {values} unknowns, and the limit is {limit}")]
+    SourcesBackground { values: usize, limit: usize },
     #[error("a covariance matrix cannot be cut down to some of the data")]
     PartOfCovariance,
     #[error("a sum of features needs an operator with a short band, or with at most {limit} entries")]

@@ -22,6 +22,8 @@ fn unsupported(cause: &Unsupported) -> Option<&'static str> {
         }
         Unsupported::ConstrainedImagePrior => "use `prior.order=0`, or remove the constraint",
         Unsupported::ConstrainedImageMode => "use `prior.order=0`, or `sample` for other priors",
+        Unsupported::Sources => "give what lies under them as `background.kind=smooth`",
+        Unsupported::SourcesBackground { .. } => "give a longer background.length, or fewer periods",
         Unsupported::NoFeasibleDraw { .. } => "make its variances more alike",
         _ => return None,
     })

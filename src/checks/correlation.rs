@@ -36,6 +36,7 @@ fn could_be_learned(problem: &Problem) -> bool {
         && model.likelihood().variance().is_learned();
     (model.leading().features().is_some() || local)
         && problem.layout().direct
+        && problem.layout().data.positions().is_some()
         && !model.likelihood().autoregression().is_some_and(Autoregression::is_from_covariance)
         && !model.likelihood().learns_correlation()
 }
@@ -54,7 +55,8 @@ pub(super) fn examine(problem: &Problem, envelope: &Band, patterned: bool) -> Op
 
 fn test(problem: &Problem, envelope: &Band, patterned: bool) -> Result<Finding> {
     let model = problem.model();
-    let process = learned_process(problem.layout().data.positions().unwrap_or_default());
+    let process =
+        learned_process(problem.layout().data.positions().unwrap_or_default(), &problem.spec().prior);
     let likelihood = model.likelihood().clone().with_autoregression(Some(process))?;
     let freed = Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?;
     let sampler = Sampler::posterior(Arc::new(freed), Options::default())?;

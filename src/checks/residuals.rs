@@ -40,7 +40,10 @@ impl Pattern {
         let total: f64 = blocks.iter().map(|block| block.sum * block.sum).sum();
         let sizes = blocks.iter().map(|block| block.sum.abs()).enumerate();
         let largest = sizes.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-        let autocorrelation = blocks.windows(2).map(|pair| pair[0].sum * pair[1].sum).sum::<f64>() / total;
+        // Where a bound holds the noise above the residuals, only a pattern as large as that noise matters.
+        let expected =
+            if model.likelihood().variance().least() > 0.0 { total.max(count as f64) } else { total };
+        let autocorrelation = blocks.windows(2).map(|pair| pair[0].sum * pair[1].sum).sum::<f64>() / expected;
 
         // Correlation over any distance inflates the sums over blocks of that size.
         let material = 1.0 + autocorrelation > MATERIAL * (1.0 - autocorrelation);
@@ -50,7 +53,7 @@ impl Pattern {
             if let Grid::Image { columns, .. } = problem.layout().data { columns } else { blocks.len() };
         while blocks.len() >= 16 {
             (blocks, columns) = coarsened(&blocks, columns);
-            p_values.push(block_p_value(&blocks, total, count));
+            p_values.push(block_p_value(&blocks, expected, count));
         }
         let correlation_p = p_values.len() as f64 * p_values.iter().copied().fold(1.0, f64::min);
         Self { count, mean_square: total / count as f64, autocorrelation, correlation_p, largest }
@@ -138,7 +141,14 @@ fn size(problem: &Problem, mean_square: f64, count: usize, fitted: bool) -> Find
             ", or leave noise.sd out so that the noise is learned",
             "Leave noise.sd out so that it is learned",
         ),
-        NoiseVariance::InverseGamma { .. } => (
+        NoiseVariance::Bounded { .. } if !large && material => {
+            let sentence = format!(
+                "The residuals are only {ratio:.2} times the least noise allowed ({found}), so the envelope may be wider \
+                 than it need be. If the noise is really less, state noise.sd."
+            );
+            return Finding::note(Topic::ResidualSize, sentence);
+        }
+        NoiseVariance::InverseGamma { .. } | NoiseVariance::Bounded { .. } => (
             ", or widen noise.hyperprior",
             "If the data have next to no noise, or were smoothed, state noise.sd or lower the scale of noise.hyperprior",
         ),
@@ -208,7 +218,8 @@ fn has_learned_factor(problem: &Problem) -> bool {
 }
 
 fn stated_errors(problem: &Problem, factor: f64, count: usize) -> Finding {
-    let errors = if problem.has_stated_errors() { "stated errors" } else { "Poisson errors" };
+    let errors =
+        if problem.spec().noise.law == Some(NoiseLaw::Counts) { "Poisson errors" } else { "stated errors" };
     let found = format!("the data scatter {} times as much", significant(factor, 3));
     // The fit takes up some of the data, so this errs wide of the factor's own standard error, 1/√2m.
     let sentence = match factor.ln() {

@@ -79,7 +79,7 @@ struct Shorthand {
     /// x beyond the data: unknown, zero, periodic or reflect [operator.outside]
     #[arg(long, value_name = "CHOICE", help_heading = "Problem")]
     outside: Option<String>,
-    /// The parts that x is a sum of: jumps, kinks, smooth, spikes [prior.signal]
+    /// The parts that x is a sum of: jumps, kinks, smooth, spikes, peaks [prior.signal]
     #[arg(long, value_name = "PART,...", help_heading = "Problem")]
     signal: Option<String>,
     /// An unknown background: constant, linear or smooth [background.kind]
@@ -91,6 +91,9 @@ struct Shorthand {
     /// x cannot be negative [prior.nonnegative]
     #[arg(long, help_heading = "Problem")]
     nonnegative: bool,
+    /// The data are counts, whose errors follow from their size [noise.law]
+    #[arg(long, help_heading = "Problem")]
+    counts: bool,
     /// Set any key of the problem, as in --set noise.sd=0.02; an empty value removes the key
     #[arg(long, value_name = "KEY=VALUE", value_parser = with_paths(), help_heading = "Problem")]
     set: Vec<String>,
@@ -141,7 +144,9 @@ impl Shorthand {
         {
             file.iter().try_for_each(|file| overrides.set_short(name, file))?;
         }
-        for (name, switch) in [("exponential", self.exponential), ("nonnegative", self.nonnegative)] {
+        for (name, switch) in
+            [("exponential", self.exponential), ("nonnegative", self.nonnegative), ("counts", self.counts)]
+        {
             overrides.set_short(name, switch)?;
         }
         self.set.iter().try_for_each(|text| overrides.set_text(text))?;

@@ -58,7 +58,7 @@ impl Summary {
         self.figures().try_for_each(|scalar| csv.text(&scalar.name).numbers(scalar.row()).end_row())?;
         csv.finish()?;
 
-        if let Grid::Line { .. } = self.grid {
+        if self.grid.positions().is_some() || self.events().are_sought() {
             self.events().table().write(&folder.join(EVENTS))?;
         }
         let band = &self.envelope.simultaneous;

@@ -267,7 +267,7 @@ impl<'a> Differences<'a> {
         match self {
             Self::Line { line, .. } => [JumpKind::Spike, JumpKind::Step, JumpKind::Kink][line.order()],
             Self::Features { features, .. } => match features.shape() {
-                Shape::Spikes => JumpKind::Spike,
+                Shape::Spikes | Shape::Peaks { .. } => JumpKind::Spike,
                 Shape::Kinks => JumpKind::Kink,
                 _ => JumpKind::Step,
             },

@@ -53,14 +53,17 @@ impl Series {
 
 /// The statistics of x as the verdict takes them, from this many draws in all.
 ///
-/// Where x is only spikes, a point is exactly 0 in most draws or in all. That is no sign of a stuck chain.
+/// Where x is rectified, or only spikes or peaks, a point may be exactly 0 in so many draws that its interval is. That is no sign of a
+/// stuck chain.
 pub(super) fn judged_points<'a>(model: &Model, x: &'a [Statistics], draws: usize) -> Cow<'a, [Statistics]> {
     let mut signal = model.components().iter().filter(|component| component.role() == Role::Signal);
-    if !signal.all(|part| part.prior().sparsity().is_some() && part.transform().free() == 0) {
+    if !signal
+        .all(|part| part.is_rectified() || part.prior().sparsity().is_some() && part.transform().free() == 0)
+    {
         return x.into();
     }
-    let judge = |point: &Statistics| match (point.lower, point.upper, point.r_hat) {
-        (0.0, 0.0, None) => Statistics {
+    let judge = |point: &Statistics| match (point.lower, point.upper) {
+        (0.0, 0.0) => Statistics {
             r_hat: Some(1.0),
             ess_bulk: Some(draws as f64),
             ess_tail: Some(draws as f64),

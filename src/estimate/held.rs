@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gibbous_samplers::gaussian::Gaussian;
-use gibbous_samplers::mixing::median;
+use gibbous_samplers::mixing::{Analyser, median};
 use gibbous_samplers::model::{Hyperprior, Law, Model, NoiseState, Prior};
 use gibbous_samplers::solver;
 use gibbous_samplers::{Options, Sampler, State};
@@ -24,6 +24,9 @@ const DRAWS: usize = 320;
 const VALUES: usize = 30_000_000;
 /// The mean square distance from the posterior mean, in posterior sds, within which a mode represents it well.
 const NEAR: f64 = 0.1;
+/// While an operator's parameter has this R-hat, the chains start again with the next multiple of their warm-up.
+const DISAGREEMENT: f64 = 1.5;
+const WARMUPS: [usize; 2] = [1, 4];
 const WIDENINGS: [f64; 5] = [1.0, 4.0, 16.0, 64.0, 256.0];
 
 /// Values at which to hold what cannot be estimated jointly with x.
@@ -103,9 +106,21 @@ impl PilotRun {
     fn sampled(model: Arc<Model>, chains: u64, draws: usize, control: &Control) -> Result<Self> {
         crate::run::require_room_to_solve(&model, chains as usize)?;
         let sampler = Sampler::posterior(model.clone(), Options::default())?;
-        let run = |index| short_chain(&sampler, index, sampler.default_warmup(), draws, &|| control.go_on());
-        let chains = (0..chains).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
-        Ok(Self::of(model, chains.into_iter().flatten().collect()))
+        let mut states = Vec::new();
+        // Too narrow a kernel, with extra events to make up for it, can hold a chain for long.
+        for warmup in WARMUPS.map(|times| times * sampler.default_warmup()) {
+            let run = |index| short_chain(&sampler, index, warmup, draws, &|| control.go_on());
+            states = (0..chains).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat();
+            let disagree = |k: usize| {
+                let values: Vec<f64> =
+                    states.iter().map(|state| state.variances.operator.values()[k]).collect();
+                Analyser::default().statistics(&values, chains as usize, 0.95).r_hat > Some(DISAGREEMENT)
+            };
+            if !(0..model.operator_family().parameters().len()).any(disagree) {
+                break;
+            }
+        }
+        Ok(Self::of(model, states))
     }
 
     /// How far the mode at these scales lies from the posterior mean. A draw lies at about 1.

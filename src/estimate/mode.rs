@@ -1,7 +1,7 @@
 //! Which mode a model has, and the way to it.
 
 use gibbous_samplers::gaussian::{Gaussian, pilot};
-use gibbous_samplers::model::{Hyperprior, Law, Model, NoiseVariance, Prior, Scale};
+use gibbous_samplers::model::{Hyperprior, Law, Model, Prior, Scale};
 use gibbous_samplers::simd::dot;
 use gibbous_samplers::{ConstrainedMode, Signal, Variances};
 
@@ -190,7 +190,7 @@ fn outlier_penalty(model: &Model) -> Result<Option<Penalty>> {
 }
 
 fn noise_penalty(model: &Model) -> Option<Penalty> {
-    let NoiseVariance::InverseGamma { shape, scale } = model.likelihood().variance() else { return None };
+    let (shape, scale) = model.likelihood().variance().inverse_gamma()?;
     Some(Penalty::inverse_gamma(shape, scale, model.likelihood().observed()))
 }
 

@@ -23,17 +23,35 @@ impl Mode {
     ) -> Result<Self> {
         let (alike, candidates) = by_counts(model, draws);
         let (typical, mut best) = (medians(model, &alike), None::<(f64, Variances)>);
-        // With the same numbers of events they are equally likely beforehand, so the evidence alone decides.
+        // With the same numbers of events they are equally likely beforehand, so the evidence decides, or else the fit.
         for draw in alike[..candidates].iter().step_by(candidates.div_ceil(CANDIDATES)) {
             go_on()?;
             let variances = with_events_of(model, &typical, draw);
             gaussian.condition(&variances)?;
-            let evidence = gaussian.evidence().map_or(0.0, |evidence| evidence.log_density);
+            let evidence = match gaussian.evidence() {
+                Some(evidence) => evidence.log_density,
+                None => {
+                    -Self::given(Method::TypicalVariances, model, gaussian, variances.clone())?
+                        .signal
+                        .squared_residual
+                }
+            };
             if best.as_ref().is_none_or(|best| evidence > best.0) {
                 best = Some((evidence, variances));
             }
         }
-        Self::given(Method::TypicalVariances, model, gaussian, best.expect("there are draws").1)
+        let mut variances = best.expect("there are draws").1;
+        loop {
+            go_on()?;
+            let mut mode = Self::given(Method::TypicalVariances, model, gaussian, variances)?;
+            let mut state = State::given(model, mode.signal.clone(), mode.variances.clone());
+            if !drop_forbidden(model, &mut state) {
+                // What may still break a bound is an image's smooth part.
+                mode.signal.x.iter_mut().for_each(|x| *x = x.clamp(model.lower_bound(), f64::INFINITY));
+                return Ok(mode);
+            }
+            variances = state.variances;
+        }
     }
 
     pub(super) fn given(
@@ -47,6 +65,20 @@ impl Mode {
         gaussian.mean(&mut signal)?;
         Ok(Self { method, signal, variances, held_theta: None, held_noise: false, converged: true, trace })
     }
+}
+
+/// Takes out each source whose size breaks its constraint. Returns whether there was one.
+fn drop_forbidden(model: &Model, state: &mut State) -> bool {
+    let mut found = false;
+    for (index, component) in
+        model.components().iter().enumerate().filter(|(_, one)| one.prior().sparsity().is_some())
+    {
+        let (least, share) = (component.constraint().lower_bound(), state.component_mut(model, index));
+        for (theta, _) in share.theta.iter_mut().zip(&*share.increments).filter(|(_, size)| **size < least) {
+            (*theta, found) = (0.0, true);
+        }
+    }
+    found
 }
 
 /// The number of events in each component that has a spike-and-slab prior.

@@ -46,7 +46,7 @@ impl BackgroundSpec {
     }
 
     /// A smooth baseline, which holds the level and the slope of the data.
-    pub(super) fn smooth(&self, series: Series, line: &LineParts) -> Result<Component> {
+    pub(super) fn smooth(&self, series: Series, line: &LineParts, under_sources: bool) -> Result<Component> {
         if !series.is_ordered() || line.points < 3 {
             return Err(
                 Fault::Conflict.of("background.kind", "a smooth one needs three rising positions or more")
@@ -58,7 +58,7 @@ impl BackgroundSpec {
             return Err(Fault::Invalid
                 .of("background.length", "it is less than a step of the data; it is in units of position"));
         }
-        Ok(line.background(points, &mut (0..2))?)
+        Ok(line.background(points, under_sources, &mut (0..2))?)
     }
 }
 
@@ -68,8 +68,9 @@ pub(super) fn free_columns(spec: &Spec, data: &Measurements) -> Result<DMatrix<f
     match spec.background_kind() {
         BackgroundKind::None => Ok(DMatrix::zeros(m, 0)),
         BackgroundKind::Constant => Ok(DMatrix::repeat(m, 1, 1.0)),
+        BackgroundKind::Smooth if data.shape.is_some() => Ok(DMatrix::repeat(m, 1, 1.0)),
         _ if data.shape.is_some() => {
-            Err(Fault::Conflict.of("background.kind", "an image's can only be constant"))
+            Err(Fault::Conflict.of("background.kind", "an image's can only be constant or smooth"))
         }
         BackgroundKind::Linear | BackgroundKind::Smooth => {
             let middle = 0.5 * (data.positions[0] + data.positions[m - 1]);

@@ -15,8 +15,8 @@ use super::scales::Scales;
 use super::sizes::Series;
 use super::spec::{BackgroundKind, IntoKey, Mean, OperatorKind, Periods, PriorKind};
 use super::{
-    Arrays, Grid, Labels, Layout, Problem, Spec, background, components, covariance, list_order, noise,
-    parts, pictures, prior, quantity, readout, room,
+    Arrays, Grid, Labels, Layout, Problem, Spec, background, components, covariance, image_parts, list_order,
+    noise, parts, peaks, pictures, prior, quantity, readout, room,
 };
 use crate::Result;
 use crate::error::Fault;
@@ -38,6 +38,9 @@ pub(super) fn build(
         _ => data.shape.is_some(),
     };
     list_order::choose(&mut spec, &arrays, &mut notes)?;
+    if spec.prior.has_peaks() && !image {
+        spec.background.get_or_insert(BackgroundKind::Smooth.into_key());
+    }
     spec.background.iter_mut().try_for_each(|keys| keys.choose())?;
     components::choose(&mut spec, image)?;
     let inputs = Inputs { arrays: &arrays, data: &data, weights: &weights };
@@ -58,11 +61,15 @@ pub(super) fn build(
 
     let usual_parts = spec.prior.signal.is_some() && !image;
     let process = match covariance::process(&arrays, &data, &weights)? {
-        None => spec.noise.autoregression(can_learn_correlation(&spec, series), &data.positions)?,
+        None => {
+            peaks::allow_for_misfit(&mut spec, series, &mut notes);
+            spec.noise.autoregression(can_learn_correlation(&spec, series), &data.positions, &spec.prior)?
+        }
         given => given,
     };
-    spec.describe_parts(&mut notes);
-    if usual_parts && spec.operator.kind == Some(OperatorKind::Identity) {
+    spec.describe_parts(image, &mut notes);
+    // Evenly spaced peaks are no season.
+    if usual_parts && !spec.prior.has_sources() && spec.operator.kind == Some(OperatorKind::Identity) {
         spec.background.get_or_insert(BackgroundKind::None.into_key()).periods.get_or_insert(Periods::Auto);
     }
     let seasons = spec.background.as_mut().map(|keys| keys.seasons(series, spec.data.calendar, &mut notes));
@@ -124,7 +131,12 @@ fn settle(
         if spec.smooth_under_long_response(&forward, notes) {
             return settle(spec, inputs, image, shared, notes);
         }
-        let Some(obstacle) = parts::obstacle(&forward, inputs.weights) else {
+        let obstacle = if image {
+            image_parts::obstacle(&forward, inputs)
+        } else {
+            parts::obstacle(&forward, inputs.weights)
+        };
+        let Some(obstacle) = obstacle else {
             (*spec, *notes) = (usual, usual_notes);
             return Ok(forward);
         };
@@ -167,7 +179,11 @@ fn layout(
     };
 
     let level = if regression { "intercept" } else { "background" };
-    let (prior_mean, explained) = prior_mean(spec, arrays, data, forward)?;
+    let (prior_mean, mut explained) = prior_mean(spec, arrays, data, forward)?;
+    if let Some(offset) = spec.noise.offset {
+        explained.resize(data.values.len(), 0.0);
+        explained.iter_mut().for_each(|datum| *datum += offset);
+    }
     Ok(Layout {
         grid: forward.grid.clone(),
         data: data.grid(),

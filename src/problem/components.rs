@@ -74,6 +74,8 @@ impl ComponentSpec {
         let alone = |key: &str, cause: &str| Err(Fault::Conflict.of(key, cause));
         if prior.nonnegative == Some(true) {
             return alone("component.nonnegative", prior::ONE_PART);
+        } else if prior.has_peaks() && !self.is_signal() {
+            return alone("component.signal", "peaks belong to the signal");
         } else if prior.kind == Some(PriorKind::None) {
             return alone("component.kind", "least squares cannot be one of several parts");
         } else if prior.mean.is_some() {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use gibbous_samplers::model::{Autoregression, Likelihood, NoiseVariance, ScaleMixture, StudentT};
 
+use super::counts::{drop_dead_channels, gain_of};
 use super::keys::{given, positive, same_length, squared, unused};
 use super::measurements::{EXTREME, Measurements};
 use super::read::Source;
 use super::scales::Scales;
-use super::spec::{Correlation, HyperpriorSpec, LawKind, NoiseLaw, NoiseSpec, OperatorKind, ScaleSpec};
+use super::spec::{
+    Correlation, HyperpriorSpec, LawKind, NoiseLaw, NoiseSpec, OperatorKind, PriorSpec, ScaleSpec,
+};
 use super::{Arrays, Spec};
 use crate::Result;
 use crate::error::Fault;
@@ -18,11 +21,10 @@ const DEGREES_OF_FREEDOM: f64 = 4.0;
 /// A learned autoregression may have one order for this many data, within these bounds. Noise that is averaged over
 /// k samples needs the order k + 1: any lower one makes long sums seem more certain than they are.
 const DATA_PER_ORDER: usize = 12;
+/// A stated prior keeps to the lower bound, since a higher order would take up all that the prior cannot draw.
 const HIGHEST_ORDER: (usize, usize) = (4, 10);
 /// Each stated coefficient widens the engine's band.
 const MOST_COEFFICIENTS: usize = 32;
-/// A count's variance is the mean of enough neighbours to hold this many, which fixes it to 10%.
-const POOLED_COUNTS: f64 = 100.0;
 
 /// Relative precisions, with 0 at each gap.
 pub(super) fn weights(
@@ -34,22 +36,25 @@ pub(super) fn weights(
 ) -> Result<Vec<f64>> {
     let fault = |i: usize, key: &str, cause: String| Fault::Data.at(source.place(data.rows[i]), key, cause);
     let mut weights: Vec<f64> = data.values.iter().map(|value| f64::from(!value.is_nan())).collect();
-    if *spec.noise.law.get_or_insert(NoiseLaw::Gaussian) == NoiseLaw::Counts {
-        unused("data", &[("error", arrays.errors.is_some())], "counts, whose errors follow from their size")?;
-        if let Some(i) = data.values.iter().position(|&count| count < 0.0) {
-            let count = data.values[i];
-            return Err(fault(
-                i,
-                "data.value",
-                format!("a count cannot be {count}; give the raw counts, or another noise.law"),
-            ));
+    if let Some(errors) = &arrays.errors {
+        same_length("data.error", "errors", errors.len(), arrays.values.len())?;
+        spec.noise.recognise_counts(&arrays.values, errors, notes);
+    }
+    spec.noise.law.get_or_insert(NoiseLaw::Gaussian);
+    if let Some(camera) = spec.noise.camera()? {
+        let has_others =
+            arrays.errors.as_ref().is_some_and(|errors| gain_of(&arrays.values, errors).is_none());
+        unused("data", &[("error", has_others)], "counts, whose errors follow from their size")?;
+        if let Some(i) = data.values.iter().position(|&value| !camera.can_read(value)) {
+            let count = data.values[i] - camera.offset;
+            let advice = "give the raw counts, a camera's noise.read_sd, or another noise.law";
+            return Err(fault(i, "data.value", format!("a count cannot be {count}; {advice}")));
         }
         if spec.operator.kind == Some(OperatorKind::Exponential) {
             drop_dead_channels(&data.values, &mut weights, notes);
         }
-        weigh_counts(&data.values, data.shape.unwrap_or([1, weights.len()]), &mut weights);
+        camera.weigh(&data.values, data.shape.unwrap_or([1, weights.len()]), &mut weights);
     } else if let Some(errors) = &arrays.errors {
-        same_length("data.error", "errors", errors.len(), arrays.values.len())?;
         for (i, (weight, error)) in weights.iter_mut().zip(data.pick(errors)).enumerate() {
             // Instruments write 0 ± 0 for a point that they did not measure.
             if *weight == 0.0 || error.is_nan() || error == 0.0 && data.values[i] == 0.0 {
@@ -79,58 +84,10 @@ pub(super) fn weights(
     Ok(weights)
 }
 
-/// A photon counter records nothing outside its window. Zeros that begin too abruptly for chance are not data.
-fn drop_dead_channels(counts: &[f64], weights: &mut [f64], notes: &mut Vec<String>) {
-    const RUN: usize = 8;
-    fn dead<'a>(counts: impl Iterator<Item = &'a f64> + Clone) -> usize {
-        let zeros = counts.clone().take_while(|&&count| count == 0.0).count();
-        let beside: f64 = counts.skip(zeros).take(RUN).sum();
-        if zeros >= RUN && beside >= 2.0 * RUN as f64 { zeros } else { 0 }
-    }
-    let (leading, trailing) = (dead(counts.iter()), dead(counts.iter().rev()));
-    weights[..leading].fill(0.0);
-    weights[counts.len() - trailing..].fill(0.0);
-    if leading + trailing > 0 {
-        notes.push(format!(
-            "The first {leading} and last {trailing} channels hold no counts, and are taken as unrecorded."
-        ));
-    }
-}
-
-/// Divides each weight by its expected count. Taking the count itself for that would favour those that fell low
-/// by chance, and bias a faint signal down by a whole count.
-fn weigh_counts(counts: &[f64], [rows, columns]: [usize; 2], weights: &mut [f64]) {
-    // The counts and the number of data above and to the left of each corner.
-    let mut sums = vec![[0.0; 2]; (rows + 1) * (columns + 1)];
-    let corner = |i: usize, j: usize| i * (columns + 1) + j;
-    for (k, (&count, &weight)) in counts.iter().zip(&*weights).enumerate() {
-        let (i, j) = (k / columns, k % columns);
-        let own = if weight > 0.0 { [count, 1.0] } else { [0.0; 2] };
-        sums[corner(i + 1, j + 1)] = [0, 1].map(|c| {
-            own[c] + sums[corner(i + 1, j)][c] + (sums[corner(i, j + 1)][c] - sums[corner(i, j)][c])
-        });
-    }
-    for (k, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
-        let (i, j) = (k / columns, k % columns);
-        let pooled = |radius: usize| {
-            let (top, bottom) = (i.saturating_sub(radius), rows.min(i + radius + 1));
-            let (left, right) = (j.saturating_sub(radius), columns.min(j + radius + 1));
-            let strip = |row: usize, c: usize| sums[corner(row, right)][c] - sums[corner(row, left)][c];
-            [0, 1].map(|c| strip(bottom, c) - strip(top, c))
-        };
-        let mut radius = 0;
-        while pooled(radius)[0] < POOLED_COUNTS && radius < rows.max(columns) {
-            radius += 1 + radius / 2;
-        }
-        let [total, size] = pooled(radius);
-        // An isolated peak is no chance excess over its neighbours.
-        *weight = 1.0 / (total.max(1.0) / size).max(counts[k] - 3.0 * counts[k].sqrt());
-    }
-}
-
-/// What `noise.correlation = "learned"` means for data at these positions.
-pub(crate) fn learned_process(positions: &[f64]) -> Autoregression {
-    let highest = (positions.len() / DATA_PER_ORDER).clamp(HIGHEST_ORDER.0, HIGHEST_ORDER.1);
+/// What `noise.correlation = "learned"` means for data at these positions, under this prior.
+pub(crate) fn learned_process(positions: &[f64], prior: &PriorSpec) -> Autoregression {
+    let most = if prior.is_single() { HIGHEST_ORDER.0 } else { HIGHEST_ORDER.1 };
+    let highest = (positions.len() / DATA_PER_ORDER).clamp(HIGHEST_ORDER.0, most);
     placed(Autoregression::learned(highest, positions.len()), positions)
 }
 
@@ -145,6 +102,7 @@ impl NoiseSpec {
         &mut self,
         usually_learned: bool,
         positions: &[f64],
+        prior: &PriorSpec,
     ) -> Result<Option<Autoregression>> {
         const KEY: &str = "noise.correlation";
         if usually_learned {
@@ -156,7 +114,7 @@ impl NoiseSpec {
             _ if positions.is_empty() => {
                 return Err(Fault::Conflict.of(KEY, "it applies only to a line, and not to an image"));
             }
-            Some(Correlation::Learned) => return Ok(Some(learned_process(positions))),
+            Some(Correlation::Learned) => return Ok(Some(learned_process(positions, prior))),
             Some(Correlation::Given(coefficients))
                 if !(1..=MOST_COEFFICIENTS).contains(&coefficients.len()) =>
             {
@@ -188,14 +146,18 @@ impl NoiseSpec {
             unused("noise", given!(self, hyperprior), "noise whose sd is given")?;
             NoiseVariance::Known(squared("noise.sd", sd)?)
         } else {
-            learned(self.hyperprior.get_or_insert_default(), scales)?
+            // Counts may scatter more than Poisson's law says, but a fit must not make them scatter less.
+            let bound = (self.law == Some(NoiseLaw::Counts)).then_some(1.0);
+            learned(
+                self.hyperprior.get_or_insert(HyperpriorSpec { bound, ..HyperpriorSpec::default() }),
+                scales,
+            )?
         };
         Ok(Likelihood::new(data, weights, variance)?.with_mixture(mixture))
     }
 }
 
 fn learned(hyperprior: &mut HyperpriorSpec, scales: &Scales) -> Result<NoiseVariance> {
-    unused("noise.hyperprior", given!(hyperprior, bound), "the noise")?;
     if *hyperprior.law.get_or_insert(LawKind::InverseGamma) != LawKind::InverseGamma {
         return Err(
             Fault::Invalid.of("noise.hyperprior.law", r#"the noise's variance takes only "inverse-gamma""#)
@@ -204,7 +166,13 @@ fn learned(hyperprior: &mut HyperpriorSpec, scales: &Scales) -> Result<NoiseVari
     let shape = positive("noise.hyperprior.shape", *hyperprior.shape.get_or_insert(scales.noise_shape))?;
     match *hyperprior.scale.get_or_insert(ScaleSpec::Known(shape * scales.least_noise.powi(2))) {
         ScaleSpec::Known(scale) => {
-            Ok(NoiseVariance::InverseGamma { shape, scale: positive("noise.hyperprior.scale", scale)? })
+            let scale = positive("noise.hyperprior.scale", scale)?;
+            Ok(match hyperprior.bound {
+                None | Some(0.0) => NoiseVariance::InverseGamma { shape, scale },
+                Some(least) => {
+                    NoiseVariance::Bounded { shape, scale, least: positive("noise.hyperprior.bound", least)? }
+                }
+            })
         }
         ScaleSpec::Learned { .. } => {
             Err(Fault::Invalid.of("noise.hyperprior.scale", "expected a number; it cannot be learned"))

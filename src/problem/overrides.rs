@@ -8,8 +8,8 @@ use crate::error::{Fault, Refusal};
 use crate::{Error, Result};
 
 /// The short names of common keys, which flags and Python's arguments share, and the `operator.kind` that each
-/// implies. `exponential` is a switch for its kind alone.
-const SHORT_NAMES: [(&str, &str, Option<&str>); 18] = [
+/// implies. `exponential` and `counts` are switches for one value of their keys.
+const SHORT_NAMES: [(&str, &str, Option<&str>); 19] = [
     ("position", "data.position", None),
     ("value", "data.value", None),
     ("error", "data.error", None),
@@ -26,6 +26,7 @@ const SHORT_NAMES: [(&str, &str, Option<&str>); 18] = [
     ("outside", "operator.outside", None),
     ("background", "background.kind", None),
     ("nonnegative", "prior.nonnegative", None),
+    ("counts", "noise.law", None),
     ("signal", "prior.signal", None),
     ("season", "background.periods", None),
 ];
@@ -143,9 +144,12 @@ impl Overrides {
         };
         let zero = matches!(value, Some(Value::Integer(0) | Value::Float(0.0)));
         let settings = match (name, &value) {
-            ("exponential" | "nonnegative", Some(Value::Boolean(false))) => return Ok(()),
+            ("exponential" | "nonnegative" | "counts", Some(Value::Boolean(false))) => return Ok(()),
             ("exponential", Some(Value::Boolean(true))) => (kind, None),
-            ("exponential", _) => return Err(Fault::Invalid.at(name, key, "expected true or false")),
+            ("counts", Some(Value::Boolean(true))) => (None, Some(Some("counts".into()))),
+            ("exponential" | "counts", _) => {
+                return Err(Fault::Invalid.at(name, key, "expected true or false"));
+            }
             ("blur", _) if zero => (Some("identity"), None),
             _ => (kind, Some(value)),
         };

@@ -9,7 +9,7 @@ use super::forward::Forward;
 use super::prior::Increments;
 use super::scales::Scales;
 use super::seasons::{self, Season};
-use super::sizes::{Lines, Series, told_apart};
+use super::sizes::{Lines, Series, spike_loss, told_apart};
 use super::spec::{
     BackgroundKind, ComponentSpec, Correlation, NoiseLaw, OperatorKind, PriorKind, PriorSpec, SignalPart,
 };
@@ -57,7 +57,7 @@ pub(super) fn obstacle(forward: &Forward, weights: &[f64]) -> Option<&'static st
     }
 }
 
-fn own_part(component: Component) -> Part {
+pub(super) fn own_part(component: Component) -> Part {
     (component.name().into(), vec![component])
 }
 
@@ -65,9 +65,12 @@ impl Setting<'_> {
     /// In the model's order: those of x, the baseline, the rest of the background, and outliers.
     pub fn parts(self, spec: &mut Spec) -> Result<Vec<Part>> {
         let Some(key) = self.needing_features(spec) else { return self.single(spec) };
+        if key == "prior.signal" && matches!(self.layout.grid, Grid::Image { .. }) {
+            return self.of_image(spec);
+        }
         let obstacle: String =
             if [&self.layout.grid, &self.layout.data].iter().any(|grid| matches!(grid, Grid::Image { .. })) {
-                "it applies only to a line, and not to an image".into()
+                "it applies only to a line, or to an image under `prior.signal=spikes`".into()
             } else if let Some(cause) = spec.prior.against_parts() {
                 cause
             } else if spec.prior.kind == Some(PriorKind::None) {
@@ -105,7 +108,8 @@ impl Setting<'_> {
             on_lattice: transform.lattice().is_some(),
         };
         let prior = spec.prior.prior(&increments, self.layout, self.scales)?;
-        let signal = Component::signal(transform.clone(), prior)?.with_constraint(spec.prior.constraint());
+        let signal = Component::signal(transform.clone(), prior)?
+            .with_constraint(spec.prior.constraint_under(transform));
         Ok([signal].into_iter().chain(Component::background(self.columns)).map(own_part).collect())
     }
 
@@ -118,12 +122,13 @@ impl Setting<'_> {
             let start = if layout.direct { free.start.max(held).min(free.end) } else { free.start };
             if spec.prior.start == Some(Start::Zero) { 0..0 } else { start..free.end }
         };
-        let from_zero = self.columns.is_empty() && (!free(0).contains(&0) || usual == [SignalPart::Spikes]);
+        let from_zero = self.columns.is_empty()
+            && (!free(0).contains(&0) || usual == [SignalPart::Spikes] || prior.has_peaks());
         let lines = Lines::new(forward, series, self.scales, layout.direct, from_zero);
 
         let mut background = Vec::new();
         match spec.background.as_ref().filter(|keys| keys.kind == Some(BackgroundKind::Smooth)) {
-            Some(keys) => background.push(own_part(keys.smooth(series, &lines.data)?)),
+            Some(keys) => background.push(own_part(keys.smooth(series, &lines.data, prior.has_sources())?)),
             None => background.extend(Component::background(self.columns.clone()).map(own_part)),
         }
         let mut held = self.columns.ncols();
@@ -156,7 +161,7 @@ impl Setting<'_> {
             Place { role: Role::Signal, line: lines.signal, operator, layout, step, free: free(held) };
         let mut parts = Vec::new();
         for &part in &usual {
-            parts.push((part.name().into(), x.usual(part)?));
+            parts.push((part.name().into(), x.usual(part, &prior)?));
         }
         if prior.is_single() {
             parts.push(own_part(x.single("stated", &mut prior, spec, series)?));
@@ -177,12 +182,14 @@ impl Setting<'_> {
 }
 
 impl Place<'_> {
-    fn usual(&mut self, part: SignalPart) -> Result<Vec<Component>> {
+    fn usual(&mut self, part: SignalPart, keys: &PriorSpec) -> Result<Vec<Component>> {
         Ok(match part {
             SignalPart::Jumps => vec![self.line.jumps(&mut self.free)?],
             SignalPart::Kinks => vec![self.line.kinks(&mut self.free)?],
             SignalPart::Smooth => self.line.smooth(&mut self.free)?,
-            SignalPart::Spikes => vec![self.line.spikes()?],
+            SignalPart::Spikes if !keys.has_sources() => vec![self.line.spikes()?],
+            SignalPart::Spikes => vec![self.line.sources(spike_loss(self.operator))?],
+            SignalPart::Peaks => vec![self.line.peaks(spike_loss(self.operator))?],
         })
     }
 
@@ -220,12 +227,13 @@ impl Place<'_> {
         let mut components = Vec::new();
         for &part in keys.signal.iter().flatten() {
             for usual in
-                self.usual(part)?.iter().filter(|usual| usual.marks() == 0 || self.role == Role::Signal)
+                self.usual(part, keys)?.iter().filter(|usual| usual.marks() == 0 || self.role == Role::Signal)
             {
                 let name =
                     if components.is_empty() { name.into() } else { format!("{name}_{}", usual.name()) };
                 let features = usual.features().expect("the usual parts are features").clone();
-                components.push(Component::of_features(name, self.role, features, usual.prior().clone())?);
+                let renamed = Component::of_features(name, self.role, features, usual.prior().clone())?;
+                components.push(renamed.with_constraint(usual.constraint()));
             }
         }
         self.free = kept.unwrap_or(self.free.clone());
@@ -240,22 +248,26 @@ impl SignalPart {
             Self::Kinks => "kinks",
             Self::Smooth => "smooth",
             Self::Spikes => "spikes",
+            Self::Peaks => "peaks",
         }
     }
 }
 
 impl Spec {
-    /// With no blur a spike is a wild point, and Student's law has its own way with those.
+    /// With no blur a spike is a wild point. Under a transient, a wild point and a late spike would pass for a prompt one.
+    /// Student's law has its own way with wild points.
     fn has_outliers(&self) -> bool {
         self.prior.signal.as_ref().is_some_and(|signal| {
-            let spikes =
-                signal.contains(&SignalPart::Spikes) && self.operator.kind == Some(OperatorKind::Identity);
+            let kind = self.operator.kind;
+            let is_sharp = kind == Some(OperatorKind::Identity)
+                || kind == Some(OperatorKind::Transient) && self.prior.has_sources();
+            let spikes = signal.contains(&SignalPart::Spikes) && is_sharp;
             !spikes && self.noise.law != Some(NoiseLaw::Student)
         })
     }
 
     /// What a model of several parts is made of, in sentences.
-    pub(super) fn describe_parts(&self, notes: &mut Vec<String>) {
+    pub(super) fn describe_parts(&self, image: bool, notes: &mut Vec<String>) {
         let named = |signal: bool| {
             let own = self.component.iter().filter(move |keys| keys.is_signal() == signal);
             own.map(ComponentSpec::title)
@@ -267,7 +279,7 @@ impl Spec {
         if !signal.is_empty() {
             signal.extend(self.prior.is_single().then(|| "a part under the stated prior".into()));
             let outliers =
-                if self.has_outliers() { " A lone wild point is taken as an outlier." } else { "" };
+                if self.has_outliers() && !image { " A lone wild point is taken as an outlier." } else { "" };
             notes.push(format!("x is made of {}.{outliers}", listed(signal)));
         }
         let smooth = self.background_kind() == BackgroundKind::Smooth;

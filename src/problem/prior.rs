@@ -1,6 +1,6 @@
 //! The prior: its defaults, its hyperprior, and the variances of a fixed one.
 
-use gibbous_samplers::model::{Constraint, Hyperprior, Law, Prior, Scale, Start};
+use gibbous_samplers::model::{Constraint, Hyperprior, Law, Prior, Scale, Start, Transform};
 use gibbous_samplers::operator::Outside;
 
 use super::grid::Selection;
@@ -8,8 +8,8 @@ use super::kernel::gain::cancels;
 use super::keys::{given, positive, squared, unused};
 use super::scales::Scales;
 use super::spec::{
-    BackgroundKind, ComponentSpec, HyperpriorSpec, LawKind, OperatorKind, PriorKind, PriorSpec, ScaleSpec,
-    SignalPart,
+    BackgroundKind, ComponentSpec, HyperpriorSpec, LawKind, NoiseLaw, OperatorKind, PriorKind, PriorSpec,
+    ScaleSpec, SignalPart,
 };
 use super::{Arrays, KernelArray, Layout, Spec, Transfer};
 use crate::Result;
@@ -19,7 +19,8 @@ use crate::error::Fault;
 const LOCAL_SHAPE: f64 = 0.5;
 
 /// Why a constraint rules out other parts.
-pub(super) const ONE_PART: &str = "only x of one part, over a flat baseline, can be kept non-negative";
+pub(super) const ONE_PART: &str =
+    "only spikes and peaks, or x under one prior over a flat baseline, can be kept non-negative";
 
 /// What one prior speaks of.
 pub(super) struct Increments<'a> {
@@ -41,8 +42,14 @@ impl Spec {
     }
 }
 
-/// Gives a line that states no prior the usual parts, and returns whether it did.
+/// Gives a line, or an image of counts, that states no prior the usual parts, and returns whether it did.
 pub(super) fn default_parts(spec: &mut Spec, image: bool) -> bool {
+    if image && spec.noise.law == Some(NoiseLaw::Counts) && !spec.states_prior() && spec.prior.mean.is_none()
+    {
+        let smooth = (spec.background_kind() == BackgroundKind::None).then_some(SignalPart::Smooth);
+        spec.prior.signal = Some(smooth.into_iter().chain([SignalPart::Spikes]).collect());
+        return true;
+    }
     let line =
         !image && spec.operator.names.is_none() && spec.operator.kind != Some(OperatorKind::Exponential);
     let usual = line && !spec.states_prior() && spec.prior.nonnegative != Some(true);
@@ -132,7 +139,9 @@ impl PriorSpec {
         let is_single = self.is_single();
         let Some(parts) = &mut self.signal else { return Ok(()) };
         if parts.is_empty() {
-            return Err(Fault::Invalid.of("prior.signal", "expected some of jumps, kinks, smooth and spikes"));
+            return Err(
+                Fault::Invalid.of("prior.signal", "expected some of jumps, kinks, smooth, spikes and peaks")
+            );
         }
         if is_single {
             let cause = "kind, order, hyperprior, slope, variance and region state one prior in its place; remove it or them";
@@ -140,6 +149,11 @@ impl PriorSpec {
         }
         parts.sort();
         parts.dedup();
+        if parts.contains(&SignalPart::Peaks) && parts[0] < SignalPart::Spikes {
+            let cause =
+                "peaks can be joined only by spikes; give what lies under them as `background.kind=smooth`";
+            return Err(Fault::Conflict.of("prior.signal", cause));
+        }
         Ok(())
     }
 
@@ -153,8 +167,8 @@ impl PriorSpec {
         let nonnegative = *self.nonnegative.get_or_insert(false);
         let fixed = self.slope.is_some() || self.variance.is_some() || !self.region.is_empty();
         let law = self.hyperprior.as_ref().and_then(|hyperprior| hyperprior.law.clone());
-        // A local prior mixes badly under the constraint, and a smooth one does best at order 2.
-        let smooth = nonnegative && self.kind.is_none() && !fixed;
+        // A local prior mixes badly under truncation, and a smooth one does best at order 2.
+        let smooth = nonnegative && self.kind.is_none() && !fixed && (!image || self.order == Some(0));
         let kind = *self.kind.get_or_insert(match law {
             _ if fixed => PriorKind::Fixed,
             Some(LawKind::Flat) => PriorKind::Shared,
@@ -179,7 +193,7 @@ impl PriorSpec {
         }
         let order = *self.order.get_or_insert(match () {
             () if regression && self.slope.is_none() => 0,
-            () if smooth && !image && data > 3 => 2,
+            () if smooth && data > 3 => 2,
             () => 1,
         });
         if order > 2 || image && order > 1 {
@@ -201,10 +215,29 @@ impl PriorSpec {
         keys.iter().any(|(_, given)| *given) || !self.region.is_empty()
     }
 
+    pub(in crate::problem) fn has_peaks(&self) -> bool {
+        self.signal.iter().flatten().any(|&part| part == SignalPart::Peaks)
+    }
+
+    /// Whether x is made of peaks or of positive spikes.
+    pub(super) fn has_sources(&self) -> bool {
+        let only_spikes =
+            self.signal.as_ref().is_some_and(|parts| parts.iter().all(|&part| part == SignalPart::Spikes));
+        self.has_peaks() || only_spikes && self.nonnegative == Some(true)
+    }
+
     /// Why x under these keys must be of one part, if it must.
     pub(super) fn against_parts(&self) -> Option<String> {
-        (self.nonnegative == Some(true))
+        (self.nonnegative == Some(true) && !self.has_sources())
             .then(|| format!("it cannot be combined with prior.nonnegative: {ONE_PART}"))
+    }
+
+    /// Truncation would force the scale of an image's differences down until its features vanished.
+    pub(super) fn constraint_under(&self, transform: &Transform) -> Constraint {
+        match self.constraint() {
+            Constraint::NonNegative if transform.lattice().is_some() => Constraint::Rectified,
+            constraint => constraint,
+        }
     }
 
     pub(super) fn constraint(&self) -> Constraint {

@@ -1,7 +1,7 @@
 //! The lines along which a model's parts lie, with the sizes in the data that set those parts' priors.
 
 use gibbous_samplers::model::{Free, LineParts, Readout, are_uneven};
-use gibbous_samplers::operator::{Axis, Operator};
+use gibbous_samplers::operator::{Axis, ImageBlur, Operator};
 
 use super::forward::Forward;
 use super::scales::{QUIETEST, Scales};
@@ -116,6 +116,17 @@ fn step_gain(operator: &dyn Operator) -> Option<f64> {
     let steps = [0, operator.columns() / 2].map(|start| seen(operator, |j| f64::from(j >= start)));
     Some(steps.iter().flatten().fold(0.0, |most: f64, datum| most.max(datum.abs())))
         .filter(|&gain| gain > 0.0)
+}
+
+/// How many times less a lone point of x can move a datum than a step can.
+pub(super) fn spike_loss(operator: &dyn Operator) -> f64 {
+    let middle = operator
+        .downcast::<ImageBlur>()
+        .map(ImageBlur::grid)
+        .map(|(rows, columns)| rows / 2 * columns + columns / 2);
+    let spike = seen(operator, |j| f64::from(j == middle.unwrap_or(operator.columns() / 2)));
+    let gain = spike.iter().fold(0.0, |most: f64, datum| most.max(datum.abs()));
+    step_gain(operator).filter(|_| gain > 0.0).map_or(1.0, |step| (step / gain).max(1.0))
 }
 
 /// Which of the level and the slope of x the data can tell, beside a background that holds this many of its own.

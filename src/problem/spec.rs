@@ -294,6 +294,12 @@ section! {
         /// The known standard deviation. With errors or counts, the known factor on them.
         pub sd: Option<f64>,
         pub degrees_of_freedom: Option<f64>,
+        /// For counts: what one count adds to a reading.
+        pub gain: Option<f64>,
+        /// The reading with no counts.
+        pub offset: Option<f64>,
+        /// The standard deviation of the noise in reading out, in the readings' units.
+        pub read_sd: Option<f64>,
         /// On the variance.
         pub hyperprior: Option<HyperpriorSpec>,
         /// How each error depends on those before it.
@@ -455,6 +461,8 @@ pub enum SignalPart {
     Smooth,
     /// One point wide.
     Spikes,
+    /// Positive, and of unknown widths and shapes.
+    Peaks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

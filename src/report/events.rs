@@ -23,11 +23,16 @@ pub(super) fn section(problem: &Problem, summary: &Summary, sampled: &Sampled) -
         sentences.push(events.count());
         sentences.extend(events.is_empty().then(|| events.to_string()));
     }
-    if !events.is_empty() {
+    if is_image(&layout.grid) && events.are_sought() {
+        let mut probabilities = vec![0.0; layout.grid.points()];
+        events.iter().for_each(|event| probabilities[event.point] = event.probability);
+        plots.push(share_plot(layout, "probability of a source", &probabilities)?);
+        sentences.push("Each source is marked at its pixel. Its size is its whole flux.".into());
+    } else if !events.is_empty() {
         plots.push(stems(layout, events));
         sentences.push(
             "Each stem is as tall as its event is probable, and its bar is the 95% interval of its place. A kink's \
-             size is the change of slope, and a spike's is its area."
+             size is the change of slope, and a spike's or a peak's is its area."
                 .into(),
         );
     }
@@ -48,7 +53,8 @@ pub(super) fn section(problem: &Problem, summary: &Summary, sampled: &Sampled) -
     if plots.is_empty() {
         plots.push(stems(layout, events));
     }
-    let heading = if is_image(&layout.grid) { "Where the edges are" } else { "Events" };
+    let heading =
+        if is_image(&layout.grid) && !events.are_sought() { "Where the edges are" } else { "Events" };
     let section = Section::new("jumps", heading, sentences.join(" "))
         .figure(Figure::grid(1 + usize::from(is_image(&layout.grid)), plots));
     Ok(Some(section.table(["kind", "at", "size", "probability"], foremost(events).into_iter().map(row))))
@@ -112,7 +118,7 @@ fn row(event: &Event) -> [String; 4] {
 }
 
 fn pen(kind: EventKind) -> Pen {
-    Pen::nth([1, 2, 4, 3][kind as usize])
+    Pen::nth([1, 2, 4, 3, 1][kind as usize])
 }
 
 fn stems(layout: &Layout, events: &Events) -> Plot {

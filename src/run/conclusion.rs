@@ -149,6 +149,12 @@ impl Display for Conclusion<'_> {
                 .try_for_each(|finding| writeln!(out, "{}", finding.sentence))?,
             None => {}
         }
+        if !self.fit.is_prior() && self.fit.problem.overlooks_peaks() {
+            writeln!(
+                out,
+                "The data look like peaks on a baseline. For their areas, use --signal peaks --background smooth."
+            )?;
+        }
         self.files(out)
     }
 }

@@ -18,7 +18,6 @@ use std::io::Write;
 use gibbous_samplers::operator::{Outside, Parameter};
 use gibbous_samplers::stream;
 use rand::RngExt;
-use rand_distr::{Distribution, Poisson};
 
 pub use signals::TestSignal;
 
@@ -60,7 +59,10 @@ pub fn simulate(mut spec: Spec, arrays: Arrays, noise: f64, seed: u64) -> Result
     let readout =
         NoiseSpec { limits: spec.noise.limits.take(), step: spec.noise.step.take(), ..NoiseSpec::default() };
     let readout = readout.stated_readout()?;
-    let has_errors = arrays.errors.is_some();
+    // The signal is in the camera's units, but has no offset yet.
+    let (camera, has_errors) = (spec.noise.camera()?, arrays.errors.is_some());
+    spec.noise.offset = None;
+    spec.noise.law.get_or_insert(NoiseLaw::Gaussian);
     let problem = ProblemBuilder::new(spec, arrays).build_exact(None)?;
     let (spec, model, layout) = (problem.spec(), problem.model(), problem.layout());
 
@@ -82,23 +84,17 @@ pub fn simulate(mut spec: Spec, arrays: Arrays, noise: f64, seed: u64) -> Result
     let has_errors = has_errors || spec.data.error.is_some();
     let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
     let noise_sd = spec.noise.sd.unwrap_or(if has_errors { 1.0 } else { noise * largest });
-    let noise_sd = Some(noise_sd).filter(|_| spec.noise.law != Some(NoiseLaw::Counts));
     let mut errors = NoiseSpec { correlation: stated, ..NoiseSpec::default() };
-    let process = errors.autoregression(false, layout.data.positions().unwrap_or_default())?;
+    let process = errors.autoregression(false, layout.data.positions().unwrap_or_default(), &spec.prior)?;
     let process = process.or(model.likelihood().autoregression().cloned());
     let likelihood = model.likelihood().clone().with_readout(readout).with_autoregression(process)?;
-    match noise_sd {
-        Some(sd) => likelihood.simulate(&likelihood.state(sd * sd), &mut values, &mut rng),
-        None => {
-            for value in &mut values {
-                // A blur by Fourier transform leaves zeros a little negative.
-                let counts = (*value > 0.0).then(|| Poisson::new(*value)).transpose();
-                let counts = counts
-                    .map_err(|cause| Error::argument(format!("cannot draw {value:e} counts: {cause}")))?;
-                *value = counts.map_or(0.0, |counts| counts.sample(&mut rng));
-            }
-        }
+    match camera {
+        Some(camera) => values
+            .iter_mut()
+            .try_for_each(|value| camera.draw(*value, &mut rng).map(|drawn| *value = drawn))?,
+        None => likelihood.simulate(&likelihood.state(noise_sd * noise_sd), &mut values, &mut rng),
     }
+    let noise_sd = Some(noise_sd).filter(|_| spec.noise.law != Some(NoiseLaw::Counts));
     likelihood.mark_gaps(&mut values);
     let mut arrays = Arrays {
         values,

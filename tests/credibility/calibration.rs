@@ -97,6 +97,9 @@ calibrated! {
     uneven_grid: [LOCAL, NOISE], Arrays { positions: Some((0..POINTS).map(|i| (i as f64).powf(1.6)).collect()), ..signal() }, None;
     nonnegative_shared: [BLUR, SHARED, NOISE, "prior.nonnegative=true"], signal(), None;
     nonnegative_local: [BLUR, LOCAL, NOISE, "prior.nonnegative=true; prior.order=0"], signal(), None;
+    positive_spikes: ["operator.decay=0.5:3; prior.signal=spikes; prior.nonnegative=true; background.kind=smooth", NOISE], signal(), Some(Engine::Sources);
+    peaks: ["prior.signal=peaks", NOISE, CORRELATED], signal(), Some(Engine::Sources);
+    stars: [BLUR, "prior.signal=spikes,smooth; noise.hyperprior={shape=3,scale=0.03,bound=0.01}"], image(), Some(Engine::Sources);
     least_squares: ["prior.kind=none; background.kind=constant"], Arrays { matrix: Some(Arc::new(DMatrix::from_vec(POINTS, 3, normals(3 * POINTS, 2)))), ..signal() }, None;
     banded_fixed: [BLUR, FIXED, NOISE], signal(), Some(Engine::Banded);
     banded_shared: [BLUR, SHARED, NOISE], signal(), Some(Engine::Banded);

@@ -62,7 +62,7 @@ fn a_run_under_a_refuted_kernel_ends_at_its_first_look() {
     let settings = Settings { seed: Some(1), ..Settings::default() };
     let fit = gibbous::sample(&problem("operator.width=4.8", edges(1)), &settings, None, &Silent).unwrap();
     let text = Conclusion::of(&fit).unwrap().to_string();
-    assert_eq!((fit.record().draws, fit.passed().unwrap()), (400, Some(false)), "{text}");
+    assert_eq!((fit.record().draws(), fit.passed().unwrap()), (400, Some(false)), "{text}");
     assert!(text.contains("more draws would not help") && text.contains("The data refute"), "{text}");
 }
 

@@ -9,6 +9,7 @@ mod estimates;
 mod kernels;
 mod modes;
 mod parts;
+mod positive;
 mod readings;
 
 use gibbous::credibility::{Check, Finding, Topic};

@@ -3,6 +3,7 @@
 mod builder;
 mod building;
 mod companions;
+mod counts;
 mod covariance;
 mod defaults;
 mod kernels;

@@ -88,7 +88,7 @@ fn unusable_arrays_are_refused() {
         ("", Arrays::signal(vec![1.0, 2.0], Some(vec![1.0])), "1 positions for 2 data"),
         ("", Arrays::signal(vec![1.0], None), "too few"),
         ("prior.order=2", image(), "prior.order"),
-        ("prior.signal=jumps", image(), "not to an image"),
+        ("prior.signal=jumps", image(), "of no other parts"),
         ("noise.correlation=learned", image(), "not to an image"),
         ("data.rows=0,2", image(), "data.rows"),
         ("operator.kind=exponential", image(), "operator.kind"),

@@ -9,3 +9,4 @@ mod formats;
 mod hydrophone;
 mod images;
 mod measurements;
+mod sources;

@@ -46,8 +46,14 @@ fn chains_that_never_agree_end_with_exit_3_and_name_the_cap() {
     let desk = Desk::new();
     // Under so small a scale, the textbook sweep cannot move a jump from where it first lands.
     let stuck = "--set prior.hyperprior={law='inverse-gamma',shape=1,scale=1e-8} --set noise.sd=0.04";
-    let ended =
-        desk.run(&format!("sample local.toml {stuck} --blur 3 --sampler plain --seed 1 --no-report -o run"));
+    // A stated width would be refuted, which ends a run sooner.
+    desk.write(
+        "wide.txt",
+        (-12..=12).map(|k: i32| format!("{}\n", (-f64::from(k * k) / 18.0).exp())).collect::<String>(),
+    );
+    let ended = desk.run(&format!(
+        "sample step.csv {stuck} --kernel wide.txt --sampler plain --seed 1 --no-report -o run"
+    ));
     ended.assert_says(3, "going on to");
     assert!(ended.stdout.contains("within the cap of 50000 draws"), "{}", ended.stdout);
     assert_eq!(desk.record("run")["verdict"], "not-converged");

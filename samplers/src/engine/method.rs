@@ -38,8 +38,8 @@ pub(crate) trait Method: Sync {
     /// How to sample a model with no constraint. A `plain` sweep is the textbook one.
     fn plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>>;
 
-    /// How to sample a model that is truncated to `x ≥ 0`. A `plain` sweep leaves every θ to its conditional.
-    fn truncated_plan(&self, _model: &Arc<Model>, _plain: bool) -> Result<Option<Plan>> {
+    /// How to sample a model that holds `x ≥ 0`. A `plain` sweep leaves every θ to its conditional.
+    fn constrained_plan(&self, _model: &Arc<Model>, _plain: bool) -> Result<Option<Plan>> {
         Ok(None)
     }
 }

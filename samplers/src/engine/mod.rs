@@ -8,6 +8,7 @@ pub(crate) mod limits;
 pub(crate) mod method;
 pub(crate) mod plan;
 mod rivals;
+pub(crate) mod sources;
 pub(crate) mod spectral;
 pub(crate) mod stacked;
 
@@ -37,10 +38,13 @@ pub enum Engine {
     Iterative,
     /// A line that is a sum of features, with any background, in linear time under a short kernel.
     Stacked,
+    /// Positive spikes and peaks, on a line or in an image, over a background.
+    Sources,
 }
 
 impl Engine {
-    pub const ALL: [Self; 5] = [Self::Dense, Self::Banded, Self::Spectral, Self::Iterative, Self::Stacked];
+    pub const ALL: [Self; 6] =
+        [Self::Dense, Self::Banded, Self::Spectral, Self::Iterative, Self::Stacked, Self::Sources];
 
     fn method(self) -> &'static dyn Method {
         match self {
@@ -49,6 +53,7 @@ impl Engine {
             Self::Spectral => &SpectralMethod,
             Self::Iterative => &IterativeMethod,
             Self::Stacked => &stacked::StackedMethod,
+            Self::Sources => &sources::SourcesMethod,
         }
     }
 
@@ -80,7 +85,7 @@ pub(crate) fn posterior_plan(
     }
     choose(model, engine, |method| match model.binding_constraint() {
         None | Some(Constraint::None) => method.plan(model, plain),
-        Some(Constraint::NonNegative) => method.truncated_plan(model, plain),
+        Some(Constraint::NonNegative | Constraint::Rectified) => method.constrained_plan(model, plain),
     })
 }
 

@@ -162,7 +162,8 @@ pub(crate) fn disperse_operator(model: &Model, state: &mut State, rng: &mut Stre
 fn dispersed(model: &Model, pilot: &Variances, rng: &mut Stream) -> State {
     let mut state = State::given(model, Signal::zeros(model), pilot.clone());
     if model.likelihood().variance().is_learned() {
-        state.variances.noise.variance *= (NOISE_SCATTER * rng.sample::<f64, _>(StandardNormal)).exp();
+        let variance = pilot.noise.variance * (NOISE_SCATTER * rng.sample::<f64, _>(StandardNormal)).exp();
+        state.variances.noise.variance = variance.max(model.likelihood().variance().least());
     }
     for (index, component) in model.components().iter().enumerate() {
         let share = state.component_mut(model, index);

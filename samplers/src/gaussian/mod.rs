@@ -8,6 +8,8 @@ pub(crate) mod diagonal;
 pub(crate) mod low_rank;
 mod pilot;
 pub(crate) mod reduction;
+pub(crate) mod reflections;
+pub(crate) mod ridge;
 
 pub use pilot::pilot;
 

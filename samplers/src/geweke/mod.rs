@@ -9,6 +9,7 @@ mod on_an_image;
 mod operator;
 mod order;
 mod readings;
+mod sources;
 mod stacked;
 mod truncated;
 
@@ -40,8 +41,10 @@ pub(crate) fn assert_keeps_the_joint_law(
     let mut sums: Vec<(String, f64, f64)> = Vec::new();
     for _ in 0..runs {
         let mut state = loop {
-            if let Some(state) = prior.step().unwrap() {
-                break state.clone();
+            if let Some(state) =
+                prior.step().unwrap().and_then(|state| at_any_level(&model, state.clone(), &mut rng))
+            {
+                break state;
             }
         };
         if let Some((shape, rate)) = model.likelihood().mixture().and_then(|mixture| mixture.gamma_mixing()) {
@@ -78,6 +81,24 @@ pub(crate) fn assert_keeps_the_joint_law(
         let errors = sum / squares.sqrt();
         assert!(errors.abs() < STANDARD_ERRORS, "{name} drifted by {errors:.1} standard errors");
     }
+}
+
+/// A constrained image depends on its level, so that is drawn, from a range at whose top the constraint hardly acts.
+fn at_any_level(model: &Model, mut state: State, rng: &mut Stream) -> Option<State> {
+    if model.leading().is_rectified() {
+        let shift = rng.random_range(-6.0..6.0) - state.signal.parts[0];
+        state.signal.parts.iter_mut().for_each(|value| *value += shift);
+        state.signal.follow_values(model);
+        model.leading().constraint().allows(&state.signal.parts).then_some(())?;
+    }
+    for (index, component) in model.components().iter().enumerate() {
+        let Some(surface) = component.surface() else { continue };
+        let values = state.component_mut(model, index).values;
+        values[0] = rng.random_range(0.0..6.0);
+        component.constraint().allows(surface.coefficients(values).as_slice()).then_some(())?;
+        model.sum_components(&mut state.signal, &state.variances.marks);
+    }
+    Some(state)
 }
 
 fn with_fresh_data(model: &Model, state: &mut State, rng: &mut Stream) -> Arc<Model> {
@@ -159,7 +180,9 @@ fn statistics(model: &Model, state: &State) -> Vec<((&'static str, Option<usize>
     let shares: Vec<f64> = parameters.map(|(parameter, &value)| parameter.share(value)).collect();
     // The weight of a gap multiplies 0, and so has no law to keep.
     let latent = state.variances.noise.outlier_weights.iter().zip(model.likelihood().stated_weights());
-    let families: [(&str, Vec<f64>); 15] = [
+    let depths = state.signal.parts.iter().filter(|_| model.leading().is_rectified());
+    let is_bounded = model.lower_bound() == 0.0;
+    let families: [(&str, Vec<f64>); 18] = [
         ("θ₀", vec![state.theta_scales[0].ln()]),
         ("σ²", vec![noise.ln()]),
         ("ψ", shares.clone()),
@@ -173,6 +196,21 @@ fn statistics(model: &Model, state: &State) -> Vec<((&'static str, Option<usize>
         ("z²", each(theta, &|j| bounded(increments[j].powi(2)))),
         ("z² / θ", each(theta, &|j| bounded(increments[j].powi(2) / theta[j].max(f64::MIN_POSITIVE)))),
         ("misfit", each(&misfits, &|i| bounded(misfits[i].powi(2)))),
+        ("dark", state.signal.x.iter().filter(|_| is_bounded).map(|&x| f64::from(x == 0.0)).collect()),
+        ("depth", depths.map(|value| bounded(-value.min(0.0))).collect()),
+        (
+            "least x",
+            state
+                .signal
+                .x
+                .iter()
+                .copied()
+                .reduce(f64::min)
+                .filter(|_| is_bounded)
+                .map(|x| (-3.0 * x).exp())
+                .into_iter()
+                .collect(),
+        ),
         ("adjacent misfits", pairs(&misfits, 1)),
         (
             "outlier weight",

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use super::along_a_line::check_whole_sweep;
 use super::assert_keeps_the_joint_law;
 use crate::engine::Engine;
+use crate::engine::iterative::depths::ScaleDepths;
 use crate::engine::iterative::grid::PixelGrid;
 use crate::engine::iterative::multigrid::Multigrid;
 use crate::engine::iterative::non_centred::NonCentredScale;
@@ -163,6 +164,25 @@ fn non_centred_scale() {
     }
     check(uneven(&general(), Outside::Periodic, shared(LEARNED)), 1000, NonCentredScale::new);
     check(along_a_line(0, local(LAPLACE, LEARNED)), 1000, NonCentredScale::new);
+}
+
+#[test]
+fn rectified_images() {
+    const NARROW: Scale = Scale::LogUniform { low: 0.1, high: 1.0 };
+    let rectified = |psf, prior| uneven(&psf, Outside::Reflect, prior).with_constraint(Constraint::Rectified);
+    check(rectified(separable(), local(LAPLACE, KNOWN)), 3000, Multigrid::new);
+    check(
+        rectified(general(), local(Law::InverseGamma { shape: 3.0 }, Scale::Known(1.0))),
+        2000,
+        Multigrid::new,
+    );
+    check(rectified(general(), Prior::Fixed(vec![0.5; 31])), 2000, Multigrid::new);
+    check(rectified(separable(), local(LAPLACE, NARROW)), 2000, |model, _| ScaleDepths::new(model));
+    check(rectified(separable(), local(LAPLACE, NARROW)), 1000, NonCentredScale::new);
+    let learned =
+        || learning(Outside::Reflect, true, local(LAPLACE, NARROW)).with_constraint(Constraint::Rectified);
+    check(learned(), 1000, tuned);
+    check_whole_sweep(learned(), 500, Engine::Iterative);
 }
 
 #[test]

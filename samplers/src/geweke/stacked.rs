@@ -48,6 +48,7 @@ pub(super) fn families(model: &Model, state: &State) -> Vec<(&'static str, Vec<f
         let sum = |of: &dyn Fn(usize) -> f64| sites.iter().map(|&site| of(site)).sum::<f64>();
         let bell =
             |site| features.bell(site, share.marks).unwrap_or(Bell { centre: site as f64, width: 1.0 });
+        let peak = |site| features.peak(site, share.marks);
         let close =
             |within: usize| sites.windows(2).filter(|pair| pair[1] - pair[0] <= within).count() as f64;
         let name = match features.shape() {
@@ -56,6 +57,7 @@ pub(super) fn families(model: &Model, state: &State) -> Vec<(&'static str, Vec<f
             Shape::Kinks => "kinks",
             Shape::Spline { .. } => "spline",
             Shape::Bumps { .. } => "bumps",
+            Shape::Peaks { .. } => "peaks",
         };
         let log_ratio = |site: usize| (share.theta[site] / share.theta_scale).ln().tanh();
         let values = [
@@ -66,6 +68,10 @@ pub(super) fn families(model: &Model, state: &State) -> Vec<(&'static str, Vec<f
             sum(&|site| log_ratio(site).abs()),
             sum(&|site| bell(site).width.ln()),
             sum(&|site| (bell(site).centre - site as f64).abs()),
+            sum(&|site| peak(site).map_or(0.0, |peak| peak.skew)),
+            sum(&|site| peak(site).map_or(0.0, |peak| peak.skew.abs())),
+            sum(&|site| peak(site).map_or(0.0, |peak| peak.wings)),
+            sum(&|site| (share.increments[site] / share.theta_scale.sqrt()).tanh().powi(2)),
             close(1),
             close(4),
         ];
@@ -74,7 +80,7 @@ pub(super) fn families(model: &Model, state: &State) -> Vec<(&'static str, Vec<f
     families
 }
 
-fn learned(law: Law, typical: f64) -> Hyperprior {
+pub(super) fn learned(law: Law, typical: f64) -> Hyperprior {
     Hyperprior { law, scale: Scale::LogUniform { low: 0.3 * typical, high: 3.0 * typical } }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Constraint, Features, Line, Prior, Transform};
 use crate::error::{Result, require_count};
-use crate::operator::Operator;
+use crate::operator::{Operator, Surface};
 use crate::simd::add_scaled;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,6 +96,11 @@ impl Component {
         Self { constraint, ..self }
     }
 
+    /// Its values cannot be negative.
+    pub fn positive(self) -> Self {
+        self.with_constraint(Constraint::NonNegative)
+    }
+
     /// The same name, role and constraint, with no basis, under another transform and prior.
     pub fn restated(&self, transform: Transform, prior: Prior) -> Result<Self> {
         Ok(Self::new(&self.name, self.role, transform, prior)?.with_constraint(self.constraint))
@@ -128,6 +133,11 @@ impl Component {
         self.basis.as_ref()
     }
 
+    /// Its basis, if that is a smooth image. A constraint is then on the coefficients of its B-splines.
+    pub fn surface(&self) -> Option<&Surface> {
+        self.basis()?.downcast()
+    }
+
     pub fn features(&self) -> Option<&Features> {
         self.features.as_ref()
     }
@@ -154,6 +164,10 @@ impl Component {
         self.constraint
     }
 
+    pub fn is_rectified(&self) -> bool {
+        self.constraint == Constraint::Rectified
+    }
+
     /// The length of its term: that of x, or of the data.
     pub fn length(&self) -> usize {
         let plain = self.features.as_ref().map_or(self.transform.unknowns(), Features::points);
@@ -165,6 +179,12 @@ impl Component {
         self.basis()?
             .downcast()
             .filter(|_| self.transform.count() == 0 && self.constraint == Constraint::None)
+    }
+
+    /// Whether it is a sum of features or of columns, whose coefficients are independent and have no constraint.
+    pub(crate) fn is_free_sum(&self) -> bool {
+        let independent = self.transform.line().is_some_and(|line| line.order() == 0);
+        self.has_coefficients() && independent && self.constraint == Constraint::None
     }
 
     /// Whether the prior draws each increment on its own. A loop of increments ties them, and so does a constraint.
@@ -189,7 +209,11 @@ impl Component {
     }
 
     pub(super) fn lower_bound(&self) -> f64 {
-        if self.has_coefficients() { f64::NEG_INFINITY } else { self.constraint.lower_bound() }
+        let keeps_sign = self
+            .features
+            .as_ref()
+            .map_or(self.basis.is_none() || self.surface().is_some(), |features| features.order() == 0);
+        if keeps_sign { self.constraint.least_term() } else { f64::NEG_INFINITY }
     }
 
     /// Adds the term that these `values` and `marks` give to `out`.
@@ -197,6 +221,9 @@ impl Component {
         match (&self.basis, &self.features) {
             (Some(basis), _) => basis.add_product(values, out),
             (_, Some(features)) => features.add_to(values, marks, out),
+            _ if self.is_rectified() => {
+                out.iter_mut().zip(values).for_each(|(out, value)| *out += value.max(0.0))
+            }
             _ => add_scaled(out, 1.0, values),
         }
     }

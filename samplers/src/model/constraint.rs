@@ -11,6 +11,9 @@ pub enum Constraint {
     None,
     /// Truncates the joint law of the values and their variances to values at or above 0.
     NonNegative,
+    /// The values follow the prior, and their term is 0 wherever they are negative. So it can be exactly 0, and a dark
+    /// field says nothing of the prior's scale. One at least is positive, or a free level could sink for ever.
+    Rectified,
 }
 
 impl Constraint {
@@ -18,16 +21,24 @@ impl Constraint {
     #[inline(always)]
     pub fn lower_bound(self) -> f64 {
         match self {
-            Self::None => f64::NEG_INFINITY,
+            Self::None | Self::Rectified => f64::NEG_INFINITY,
             Self::NonNegative => 0.0,
         }
     }
 
-    /// Whether no value is out of bounds. Under a constraint, NaN is.
+    /// The least that the term of such values can be.
+    pub fn least_term(self) -> f64 {
+        if self == Self::None { f64::NEG_INFINITY } else { 0.0 }
+    }
+
+    /// Whether the values are possible. Under a bound, NaN is not.
     pub fn allows(self, values: &[f64]) -> bool {
-        let bound = self.lower_bound();
-        // No early exit, so that the loop vectorises.
-        self == Self::None || values.iter().fold(true, |all, &value| all & (value >= bound))
+        match self {
+            Self::None => true,
+            // No early exit, so that the loop vectorises.
+            Self::NonNegative => values.iter().fold(true, |all, &value| all & (value >= 0.0)),
+            Self::Rectified => values.iter().any(|&value| value > 0.0),
+        }
     }
 
     /// Moves each value to the nearest that is allowed.
@@ -39,6 +50,6 @@ impl Constraint {
 
 impl fmt::Display for Constraint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "x ≥ {}", self.lower_bound())
+        write!(f, "x ≥ {}", self.least_term())
     }
 }

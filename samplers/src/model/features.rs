@@ -1,4 +1,4 @@
-//! A term that is a sum of features along a line: spikes, jumps, kinks, the pieces of a spline, or bumps.
+//! A term that is a sum of features along a line: spikes, jumps, kinks, the pieces of a spline, bumps or peaks.
 //!
 //! A feature of order k at the point j is the truncated power `(t − t_j)₊^(k−1) / (k−1)!`: a jump at order 1, a
 //! kink at order 2, and a change of curvature at order 3. Order 0 is the point j alone.
@@ -8,7 +8,9 @@ use std::ops::Range;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use super::Peak;
 use crate::error::{Invalid, Result, require_positive};
+use crate::segment::Segment;
 use crate::stream::Stream;
 use crate::variate::math;
 
@@ -25,6 +27,10 @@ pub enum Shape {
     /// Gaussian bells of height 1. Each has a centre within half a step of its point, and a width whose logarithm
     /// is uniform between these bounds, in mean steps.
     Bumps {
+        widths: [f64; 2],
+    },
+    /// The same for [peaks](Peak), whose widths are in points.
+    Peaks {
         widths: [f64; 2],
     },
 }
@@ -73,7 +79,7 @@ impl Features {
                     return Err(Invalid::Positions.into());
                 }
             }
-            Shape::Bumps { widths: [narrowest, widest] } => {
+            Shape::Bumps { widths: [narrowest, widest] } | Shape::Peaks { widths: [narrowest, widest] } => {
                 require_positive("the least width of a bump", *narrowest)?;
                 require_positive("the gap between the bounds of a bump's width", widest - narrowest)?;
             }
@@ -100,7 +106,7 @@ impl Features {
 
     pub fn order(&self) -> usize {
         match self.shape {
-            Shape::Spikes | Shape::Bumps { .. } => 0,
+            Shape::Spikes | Shape::Bumps { .. } | Shape::Peaks { .. } => 0,
             Shape::Jumps => 1,
             Shape::Kinks => 2,
             Shape::Spline { .. } => 3,
@@ -109,6 +115,17 @@ impl Features {
 
     pub fn points(&self) -> usize {
         self.points
+    }
+
+    /// The level, slope and curvature of a unit feature of this order, at `distance` beyond it.
+    #[inline(always)]
+    pub(crate) fn polynomial(order: usize, distance: f64) -> [f64; 3] {
+        match order {
+            0 => [0.0; 3],
+            1 => [1.0, 0.0, 0.0],
+            2 => [distance, 1.0, 0.0],
+            _ => [0.5 * distance * distance, distance, 1.0],
+        }
     }
 
     /// Which of the level (0) and the slope (1) come before its sites' coefficients.
@@ -158,19 +175,44 @@ impl Features {
         }
     }
 
-    /// The number of marks: the centres and then the widths of bumps, one of each for every site.
+    /// The number of marks: the centres of bumps or peaks, then their widths and any other numbers, each for every site.
     pub fn marks(&self) -> usize {
-        if matches!(self.shape, Shape::Bumps { .. }) { 2 * self.points } else { 0 }
+        match self.shape {
+            Shape::Bumps { .. } => 2 * self.points,
+            Shape::Peaks { .. } => Peak::MARKS * self.points,
+            _ => 0,
+        }
     }
 
-    /// The bump at a site, from the marks. `None` unless these are bumps.
+    /// The centre and the width at a site, from the marks. `None` unless these are bumps or peaks.
     pub fn bell(&self, site: usize, marks: &[f64]) -> Option<Bell> {
         (self.marks() > 0).then(|| Bell { centre: marks[site], width: marks[self.points + site] })
     }
 
-    /// The inverse of [`Features::bell`].
-    pub(crate) fn mark(&self, site: usize, bell: Bell, marks: &mut [f64]) {
-        (marks[site], marks[self.points + site]) = (bell.centre, bell.width);
+    /// The peak at a site, from the marks. `None` unless these are peaks.
+    pub fn peak(&self, site: usize, marks: &[f64]) -> Option<Peak> {
+        matches!(self.shape, Shape::Peaks { .. })
+            .then(|| Peak::of_marks(std::array::from_fn(|k| marks[k * self.points + site])))
+    }
+
+    /// The values of the bump or the peak at a site, for a coefficient of 1.
+    pub fn profile(&self, site: usize, marks: &[f64]) -> Option<Segment> {
+        let peak = self.peak(site, marks).map(|peak| peak.profile(self.points));
+        peak.or_else(|| self.bell(site, marks).map(|bell| self.bell_values(bell)))
+    }
+
+    /// Gives a site its `own` marks.
+    pub(crate) fn set_marks(&self, site: usize, own: &[f64], marks: &mut [f64]) {
+        own.iter().enumerate().for_each(|(k, &mark)| marks[k * self.points + site] = mark);
+    }
+
+    /// Gives a site any marks from their prior.
+    pub(crate) fn draw_marks(&self, site: usize, marks: &mut [f64], rng: &mut Stream) {
+        if let Shape::Peaks { widths } = self.shape {
+            self.set_marks(site, &Peak::draw(site, widths, rng).marks(), marks);
+        } else if let Some(Bell { centre, width }) = self.draw_bell(site, rng) {
+            self.set_marks(site, &[centre, width], marks);
+        }
     }
 
     /// A bump at a site, from the prior. `None` unless these are bumps.
@@ -194,8 +236,7 @@ impl Features {
         (first.min(nearest)..end.max(nearest + 1), middle)
     }
 
-    /// The first point under a bell, and its values from there on.
-    pub(crate) fn bell_values(&self, bell: Bell) -> (usize, Vec<f64>) {
+    pub(crate) fn bell_values(&self, bell: Bell) -> Segment {
         let (points, middle) = self.under(bell);
         let mut values: Vec<f64> = points.clone().map(|j| (self.position(j) - middle) / bell.width).collect();
         let floor = (-0.5 * Self::BELL_REACH.powi(2)).exp();
@@ -203,7 +244,7 @@ impl Features {
             #[inline(always)]
             || values.iter_mut().for_each(|z| *z = (math::exp((-0.5 * *z * *z).max(-20.0)) - floor).max(0.0)),
         );
-        (points.start, values)
+        Segment { first: points.start, values }
     }
 
     /// Adds the term that these `coefficients` and `marks` give to `out`.
@@ -213,9 +254,10 @@ impl Features {
         let order = self.order();
         if order == 0 {
             for (site, size) in features {
-                let (first, values) =
-                    self.bell(site, marks).map_or((site, vec![1.0]), |bell| self.bell_values(bell));
-                out[first..].iter_mut().zip(values).for_each(|(out, value)| *out += size * value);
+                match self.profile(site, marks) {
+                    Some(profile) => profile.add_to(*size, out),
+                    None => out[site] += size,
+                }
             }
             return;
         }

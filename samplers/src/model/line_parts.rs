@@ -37,6 +37,11 @@ const STEEPEST_KINK: f64 = 60.0;
 const WIDEST_BUMP: f64 = 4.0;
 /// With no blur it is at least this many points wide, so that an outlier does not pass for one.
 const NARROWEST_BUMP: f64 = 1.2;
+/// Sources have a scale of at least this many times the noise, if that is less than other events have.
+const LEAST_SOURCE: f64 = 10.0;
+/// A peak's width in points is at least this. It is at most this share of the line, but that lies within these bounds.
+const NARROWEST_PEAK: f64 = 0.7;
+const WIDEST_PEAK: (f64, f64, f64) = (0.05, 4.0, 250.0);
 /// The spline's variance is shared by this many knots, and scatters from cell to cell by this much in its logarithm.
 const CELL: (usize, f64) = (12, 4.0);
 /// Knots lie at least this many points apart, so that the spline cannot follow white noise.
@@ -45,8 +50,9 @@ const CLOSEST_KNOTS: f64 = 2.0;
 const FAINTEST: f64 = 0.3;
 /// For the sake of time, at most this many knots lie under a kernel, or along a whole line if the operator has no band.
 const MOST_KNOTS: (f64, f64) = (48.0, 150.0);
-/// A smooth background has this many knots, or more if they would be further apart than this many points.
-const BACKGROUND_KNOTS: (f64, f64) = (40.0, 200.0);
+/// A smooth background has this many knots, or more if they would be further apart than this many points. Under
+/// sources it has at most this many.
+const BACKGROUND_KNOTS: (f64, f64, f64) = (40.0, 200.0, 250.0);
 /// The scatter of a season's log variance from one harmonic to another.
 const HARMONIC_SCATTER: f64 = 2.0;
 
@@ -135,6 +141,29 @@ impl LineParts<'_> {
         )
     }
 
+    /// Spikes that are positive. The operator passes one of them this many times less well than a step.
+    pub fn sources(&self, loss: f64) -> Result<Component> {
+        self.positive("spikes", Shape::Spikes, self.source_scales(loss))
+    }
+
+    /// Likewise.
+    pub fn peaks(&self, loss: f64) -> Result<Component> {
+        let widths =
+            [NARROWEST_PEAK, (self.points as f64 * WIDEST_PEAK.0).clamp(WIDEST_PEAK.1, WIDEST_PEAK.2)];
+        let scales = [self.source_scales(1.0)[0], self.source_scales(loss)[1]];
+        self.positive("peaks", Shape::Peaks { widths }, scales)
+    }
+
+    fn positive(&self, name: &str, shape: Shape, scales: [f64; 2]) -> Result<Component> {
+        let sources = events(name, Role::Signal, self.features(shape, &mut (0..0))?, SPIKES, scales)?;
+        Ok(sources.positive())
+    }
+
+    /// The range may be nearly all baseline, so sources may be far smaller than other events.
+    fn source_scales(&self, loss: f64) -> [f64; 2] {
+        [(LEAST_EVENT * self.range[0]).min(LEAST_SOURCE * self.noise) * loss, self.range[1] * loss]
+    }
+
     pub fn outliers(&self) -> Result<Component> {
         events(
             "outliers",
@@ -165,9 +194,13 @@ impl LineParts<'_> {
     }
 
     /// A spline that follows nothing much shorter than `length` points. Without a length its stiffness is learned.
-    pub fn background(&self, length: Option<f64>, free: &mut Free) -> Result<Component> {
-        let usual =
-            (self.points as f64 / BACKGROUND_KNOTS.0).min(BACKGROUND_KNOTS.1).max(2.0 * self.spacing());
+    /// It then has fewer knots on a long line if it is to lie `under_sources`.
+    pub fn background(&self, length: Option<f64>, under_sources: bool, free: &mut Free) -> Result<Component> {
+        let closest = if under_sources { self.points as f64 / BACKGROUND_KNOTS.2 } else { 0.0 };
+        let usual = (self.points as f64 / BACKGROUND_KNOTS.0)
+            .min(BACKGROUND_KNOTS.1)
+            .max(2.0 * self.spacing())
+            .max(closest);
         let spline = self.spline(length.map_or(usual, |length| (0.5 * length).max(1.0)), free)?;
         let prior = match length {
             Some(length) => Prior::Fixed(vec![20.0 * self.range[0].powi(2) / length.powi(5); spline.sites()]),

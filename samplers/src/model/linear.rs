@@ -48,7 +48,8 @@ impl LinearProblem {
             return Err(Unsupported::Components.into());
         }
         let flat = model.components[1..].iter().all(|component| component.flat_columns().is_some());
-        if flat && model.places[0].home == Home::X { Ok(()) } else { Err(Unsupported::Components.into()) }
+        let is_x = model.places[0].home == Home::X || model.leading().is_rectified();
+        if flat && is_x { Ok(()) } else { Err(Unsupported::Components.into()) }
     }
 
     /// With the nominal operator, the data as they are, and no correlation.

@@ -9,6 +9,7 @@ mod features;
 mod likelihood;
 mod line_parts;
 mod linear;
+mod peak;
 mod prior;
 mod sparsity;
 mod state;
@@ -30,6 +31,7 @@ pub use likelihood::{
 };
 pub use line_parts::{Free, LineParts};
 pub(crate) use linear::LinearProblem;
+pub use peak::Peak;
 pub(crate) use prior::IncrementLaw;
 pub use prior::{CustomLaw, Hyperprior, Law, Prior, Scale};
 pub use sparsity::Sparsity;
@@ -95,6 +97,15 @@ impl Model {
         }
         if components.iter().any(|component| component.marks() > 0 && component.role() != Role::Signal) {
             return Err(Unsupported::Components.into());
+        }
+        let is_image = |component: &Component| {
+            component.transform().lattice().is_some() && !component.has_coefficients()
+        };
+        if components
+            .iter()
+            .any(|component| component.is_rectified() && !(is_image(component) && components.len() == 1))
+        {
+            return Err(Unsupported::ConstrainedImage.into());
         }
         let model = Self { likelihood, family, places: places(&components), components };
         model.require_distinct_names()?;
@@ -184,6 +195,15 @@ impl Model {
         self.components.iter().map(Component::constraint).find(|&constraint| constraint != Constraint::None)
     }
 
+    /// Whether x has peaks, or events that are held to one sign. Their sizes cannot be integrated out.
+    pub fn has_sources(&self) -> bool {
+        self.components.iter().any(|component| {
+            let has_peaks =
+                component.features().is_some_and(|features| matches!(features.shape(), Shape::Peaks { .. }));
+            has_peaks || component.prior().sparsity().is_some() && component.constraint() != Constraint::None
+        })
+    }
+
     /// The least value that x can take, as far as the constraints alone tell.
     pub fn lower_bound(&self) -> f64 {
         let signal = self.components.iter().filter(|component| component.role() == Role::Signal);
@@ -256,7 +276,7 @@ fn places(components: &[Component]) -> Vec<Place> {
     let take = |end: &mut usize, count: usize| std::mem::replace(end, *end + count)..*end;
     let place = |component: &Component| {
         let home = match component.role() {
-            Role::Signal if alone && !component.has_coefficients() => Home::X,
+            Role::Signal if alone && !component.has_coefficients() && !component.is_rectified() => Home::X,
             Role::Signal => Home::Parts,
             Role::Background | Role::Outliers => Home::Background,
         };

@@ -28,6 +28,13 @@ impl Sparsity {
         (self.odds(count) * (count + 1) as f64 / (sites - count) as f64).ln()
     }
 
+    /// The log ratio of the prior of given sites, when their number goes from `before` to `after`.
+    pub(crate) fn log_ratio(&self, before: usize, after: usize, sites: usize) -> f64 {
+        let sum =
+            |counts: std::ops::Range<usize>| counts.map(|count| self.log_odds(count, sites)).sum::<f64>();
+        sum(before..after) - sum(after..before)
+    }
+
     /// A draw of the sites that have an event.
     pub(crate) fn draw(&self, sites: usize, rng: &mut Stream) -> Vec<usize> {
         let some = self.first / (1.0 - self.further);

@@ -40,6 +40,22 @@ impl Signal {
         (&mut home[place.values.clone()], &mut self.increments[place.increments.clone()])
     }
 
+    /// The values of a signal that has one component.
+    pub(crate) fn values(&self) -> &[f64] {
+        if self.parts.is_empty() { &self.x } else { &self.parts }
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        if self.parts.is_empty() { &mut self.x } else { &mut self.parts }
+    }
+
+    /// Gives such a signal the x and the increments of its values.
+    pub(crate) fn follow_values(&mut self, model: &Model) {
+        model.sum_components(self, &[]);
+        let (values, increments) = self.component_mut(model, 0);
+        model.leading().transform().apply(values, increments);
+    }
+
     fn home(&self, home: Home) -> &[f64] {
         [&self.x, &self.parts, &self.background][home as usize]
     }

@@ -19,6 +19,7 @@ pub(crate) mod rescale;
 pub(crate) mod resolution;
 pub(crate) mod site;
 pub(crate) mod sweep;
+pub(crate) mod visits;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -33,7 +33,7 @@ impl<G: Collapsible> MoveOperator<G> {
 }
 
 /// Gives parameter `k` this share of its prior's range. Returns the log ratio of its prior.
-fn place(model: &Model, state: &mut State, k: usize, share: f64) -> f64 {
+pub(crate) fn place(model: &Model, state: &mut State, k: usize, share: f64) -> f64 {
     state.variances.operator.values_mut()[k] = model.operator_family().parameters()[k].at_share(share);
     if (0.0..=1.0).contains(&share) { 0.0 } else { f64::NEG_INFINITY }
 }

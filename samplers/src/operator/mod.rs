@@ -14,6 +14,7 @@ mod sparse;
 mod state;
 mod stored;
 mod superposition;
+mod surface;
 
 use std::any::Any;
 
@@ -31,6 +32,7 @@ pub use kernel::{Kernel, Tabulated, Transient, Voigt};
 pub use recipe::{BlurRecipe, DecayRecipe, ImageRecipe, KernelRecipe, MeasuredKernel, Number, Recipe};
 pub use sparse::Sparse;
 pub use state::OperatorState;
+pub use surface::Surface;
 
 /// The most entries that a built operator may store: 1.6 GB of them.
 pub const MAX_ENTRIES: usize = 200_000_000;

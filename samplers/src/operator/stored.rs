@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{AbsentOperator, Banded, ImageBlur, Operator, Outside, Sparse};
+use super::{AbsentOperator, Banded, ImageBlur, Operator, Outside, Sparse, Surface};
 use crate::error::Result;
 
 /// A new kind of operator needs a variant here, or it is stored as [`AbsentOperator`].
@@ -16,6 +16,7 @@ enum Stored<'a> {
     Banded { columns: usize, rows: Vec<Sliding<Band<'a>>> },
     Sparse { columns: usize, rows: Vec<Sliding<Entries>> },
     ImageBlur { rows: usize, columns: usize, psf: Matrix<'a>, center: (usize, usize), outside: Outside },
+    Surface { shape: [usize; 2], spans: [usize; 2] },
     Absent(AbsentOperator),
 }
 
@@ -76,6 +77,8 @@ impl<'a> Stored<'a> {
             let psf = Matrix { rows: height, columns: width, values };
             let (center, outside) = (blur.center(), blur.outside());
             Self::ImageBlur { rows: down.data, columns: along.data, psf, center, outside }
+        } else if let Some([shape, spans]) = operator.downcast().map(Surface::sizes) {
+            Self::Surface { shape, spans }
         } else {
             Self::Absent(AbsentOperator::of(operator))
         }
@@ -100,6 +103,7 @@ impl<'a> Stored<'a> {
             Self::ImageBlur { rows, columns, psf, center, outside } => {
                 Box::new(ImageBlur::new(rows, columns, &psf.dense()?, center, outside)?)
             }
+            Self::Surface { shape, spans } => Box::new(Surface::new(shape, spans)?),
             Self::Absent(absent) => Box::new(absent),
         })
     }

@@ -6,7 +6,7 @@ use crate::moves::dependence::Dependence;
 use crate::moves::{Context, Move};
 use crate::variate::fill_standard_normal;
 
-/// Free directions, which have no distribution to draw from, stay at 0.
+/// Free directions, which have no distribution to draw from, stay at 0. A surface that cannot be negative rests on 0.
 pub(crate) struct DrawComponents;
 
 impl Move<()> for DrawComponents {
@@ -30,14 +30,18 @@ impl Move<()> for DrawComponents {
                 .iter_mut()
                 .zip(&*share.theta)
                 .for_each(|(z, theta)| *z = *z * theta.sqrt() + 0.0);
+            let is_bounded = component.constraint().lower_bound() == 0.0;
+            if is_bounded && component.surface().is_none() {
+                share.increments.iter_mut().for_each(|z| *z = z.abs());
+            }
             share.values[component.transform().free()..].copy_from_slice(share.increments);
+            if let Some(surface) = component.surface().filter(|_| is_bounded) {
+                share.values[0] -= surface.coefficients(share.values).min();
+            }
             share.marks.fill(0.0);
             let Some(features) = component.features() else { continue };
             for site in (0..features.sites()).filter(|&site| share.theta[site] > 0.0) {
-                features
-                    .draw_bell(site, rng)
-                    .into_iter()
-                    .for_each(|bell| features.mark(site, bell, share.marks));
+                features.draw_marks(site, share.marks, rng);
             }
         }
         model.sum_components(&mut state.signal, &state.variances.marks);

@@ -3,7 +3,10 @@
 use crate::engine::iterative::solver::Iterative;
 use crate::error::Result;
 use crate::gaussian::Gaussian;
-use crate::model::{Likelihood, LinearProblem, Model, NoiseState, NoiseVariance, Signal, Variances};
+use crate::mixing::median;
+use crate::model::{
+    Constraint, Likelihood, LinearProblem, Model, NoiseState, NoiseVariance, Signal, Variances,
+};
 use crate::moves::conjugate::DrawTheta;
 use crate::moves::dependence::Dependence;
 use crate::moves::{Context, Move};
@@ -12,7 +15,7 @@ use crate::operator::Sparse;
 /// Gibbs steps between one draw from a local prior and the next.
 const PRIOR_STEPS: usize = 4;
 
-/// A draw from a lattice's prior, with its first pixel pinned at 0. The increments round a loop must sum
+/// A draw from a lattice's prior, with its first pixel pinned at 0, or its median if it is rectified. The increments round a loop must sum
 /// to zero, so under a local prior they are not independent, and the draws are a Markov chain.
 #[derive(Default)]
 pub(crate) struct DrawLatticePrior {
@@ -23,8 +26,10 @@ impl DrawLatticePrior {
     /// The engine for this prior with one datum, which says that the first pixel is 0.
     pub fn engine(model: &Model) -> Result<Iterative> {
         let pin = Sparse::new(1, model.unknowns(), [(0, 0, 1.0)])?;
-        let (likelihood, signal) =
-            (Likelihood::white(vec![0.0], NoiseVariance::Known(1.0))?, model.leading().clone());
+        let (likelihood, signal) = (
+            Likelihood::white(vec![0.0], NoiseVariance::Known(1.0))?,
+            model.leading().clone().with_constraint(Constraint::None),
+        );
         Iterative::new(&LinearProblem::of(&Model::new(likelihood, pin, [signal])?)?)
     }
 }
@@ -63,8 +68,13 @@ impl Move<Iterative> for DrawLatticePrior {
             })?;
             state.signal = Signal { background: Vec::new(), ..Signal::zeros(model) };
             pinned.draw(&mut state.signal, context.rng)?;
-            let level = state.signal.x[0];
-            state.signal.x.iter_mut().for_each(|x| *x -= level);
+            let (signal, is_rectified) = (&mut state.signal, model.leading().is_rectified());
+            let level = if is_rectified { median(signal.x.iter().copied()) } else { signal.x[0] };
+            signal.x.iter_mut().for_each(|x| *x -= level);
+            if is_rectified {
+                signal.parts.clone_from(&signal.x);
+                model.sum_components(signal, &[]);
+            }
             state.signal.background.resize(model.background_terms(), 0.0);
             if local {
                 self.theta.step(pinned, context)?;

@@ -14,6 +14,7 @@ use self::line::DrawPrior;
 use self::noise::DrawPriorNoise;
 use self::truncated::DrawTruncatedPrior;
 use crate::engine::plan::{Plan, Warmup};
+use crate::engine::sources::admit_sources;
 use crate::engine::stacked::admit_components;
 use crate::error::{Improper, Result, Unsupported};
 use crate::model::{Constraint, LinearProblem, Model, State, Transform};
@@ -40,7 +41,7 @@ pub(crate) fn prior_plan(model: &Arc<Model>) -> Plan {
 
 fn sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
     if model.leading().features().is_some() {
-        admit_components(model)?;
+        if model.has_sources() { admit_sources(model) } else { admit_components(model) }?;
         return with_noise(model, (), DrawComponents);
     }
     LinearProblem::admit(model)?;
@@ -51,7 +52,7 @@ fn sweep(model: &Model) -> Result<Box<dyn AnySweep>> {
         (Transform::Line(line), Constraint::NonNegative) => {
             with_noise(model, (), DrawTruncatedPrior(DrawPrior(line.clone())))
         }
-        (Transform::Lattice(_), Constraint::None) => {
+        (Transform::Lattice(_), Constraint::None | Constraint::Rectified) => {
             signal.prior().require_proper_under(signal.transform())?;
             with_noise(model, DrawLatticePrior::engine(model)?, DrawLatticePrior::default())
         }

@@ -75,7 +75,11 @@ impl Calibrator {
         let mut notes = Vec::new();
         let mut note = |sentence: &str| notes.push(Finding::note(Topic::Replicates, sentence));
         let mut model = problem.model().clone();
-        if model.leading().constraint() != Constraint::None && model.leading().transform().free() > 0 {
+        if model
+            .components()
+            .iter()
+            .any(|one| one.constraint() != Constraint::None && one.transform().free() > 0)
+        {
             model = Arc::new(from_zero(&model)?);
             note(
                 "Under x ≥ 0 a free level cannot be drawn from its flat prior, so this tests prior.start = \"zero\".",

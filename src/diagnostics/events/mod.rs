@@ -1,9 +1,11 @@
-//! The one table of jumps, kinks, spikes and outliers.
+//! The one table of jumps, kinks, spikes, peaks and outliers.
 
 mod candidate;
 mod intervals;
+mod peaks;
 mod rules;
 mod search;
+mod stars;
 mod tally;
 mod track;
 
@@ -36,13 +38,15 @@ pub enum EventKind {
     Spike,
     /// A lone wild measurement.
     Outlier,
+    /// A maximum of the peaks in x, with any shoulders. Its size is its area.
+    Peak,
 }
 
 impl EventKind {
-    pub(crate) const ALL: [Self; 4] = [Self::Jump, Self::Kink, Self::Spike, Self::Outlier];
+    pub(crate) const ALL: [Self; 5] = [Self::Jump, Self::Kink, Self::Spike, Self::Peak, Self::Outlier];
 
     pub fn name(self) -> &'static str {
-        ["jump", "kink", "spike", "outlier"][self as usize]
+        ["jump", "kink", "spike", "outlier", "peak"][self as usize]
     }
 }
 
@@ -51,9 +55,13 @@ impl EventKind {
 #[non_exhaustive]
 pub struct Event {
     pub kind: EventKind,
+    /// In an image, its column.
     pub position: f64,
     pub position_lower: f64,
     pub position_upper: f64,
+    /// In an image, its row and the ends of that interval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row: Option<[f64; 3]>,
     /// A fall is negative.
     pub size: f64,
     pub size_lower: f64,
@@ -85,6 +93,7 @@ impl Event {
             position,
             position_lower,
             position_upper,
+            row: None,
             size,
             size_lower,
             size_upper,
@@ -113,7 +122,7 @@ impl Event {
     }
 }
 
-/// The events of a line, by rising position. `Display` gives a sentence for each kind.
+/// The events of a line by rising position, or of an image row after row. `Display` gives a sentence for each kind.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Events {
     list: Vec<Event>,
@@ -121,6 +130,7 @@ pub struct Events {
     sought: Vec<EventKind>,
     /// The least increment that counts for the first of those, where that is one number.
     least_size: Option<f64>,
+    in_image: bool,
 }
 
 impl std::ops::Deref for Events {
@@ -136,16 +146,25 @@ impl Events {
     pub fn table(&self) -> ResultTable {
         let column = |figure: fn(&Event) -> f64| self.iter().map(figure).collect();
         let calendar = self.iter().map(|event| event.calendar).reduce(|one, other| one.and(other)).flatten();
-        ResultTable::from_iter([
-            ("kind", Cells::Text(self.iter().map(|event| event.kind.name().into()).collect())),
-            ("position", Cells::Positions(column(|event| event.position), calendar)),
-            ("position_lower", Cells::Positions(column(|event| event.position_lower), calendar)),
-            ("position_upper", Cells::Positions(column(|event| event.position_upper), calendar)),
+        let mut table =
+            vec![("kind", Cells::Text(self.iter().map(|event| event.kind.name().into()).collect()))];
+        for (k, name) in ["row", "row_lower", "row_upper"].into_iter().enumerate().filter(|_| self.in_image) {
+            table.push((name, Cells::Numbers(self.iter().filter_map(|event| Some(event.row?[k])).collect())));
+        }
+        let [at, lower, upper] = match self.in_image {
+            true => ["column", "column_lower", "column_upper"],
+            false => ["position", "position_lower", "position_upper"],
+        };
+        table.extend([
+            (at, Cells::Positions(column(|event| event.position), calendar)),
+            (lower, Cells::Positions(column(|event| event.position_lower), calendar)),
+            (upper, Cells::Positions(column(|event| event.position_upper), calendar)),
             ("size", Cells::Numbers(column(|event| event.size))),
             ("size_lower", Cells::Numbers(column(|event| event.size_lower))),
             ("size_upper", Cells::Numbers(column(|event| event.size_upper))),
             ("probability", Cells::Numbers(column(|event| event.probability))),
-        ])
+        ]);
+        ResultTable::from_iter(table)
     }
 
     /// Whether the model has any kind of event, found or not.

@@ -49,7 +49,7 @@ pub(super) fn reach(kind: EventKind, track: &Track) -> [usize; 2] {
     match kind {
         EventKind::Outlier => [0; 2],
         EventKind::Spike => [track.blur; 2],
-        EventKind::Jump | EventKind::Kink => {
+        EventKind::Jump | EventKind::Kink | EventKind::Peak => {
             let near = NEAR + track.blur;
             [near, near.max((FAR * track.points() as f64).round() as usize)]
         }

@@ -6,11 +6,11 @@ use gibbous_samplers::model::Role;
 use super::candidate::{Candidate, Hit, once_each, with_outliers};
 use super::tally::{Tally, kind_of};
 use super::track::Track;
-use super::{Event, EventKind, Events, intervals, rules};
+use super::{Event, EventKind, Events, intervals, rules, stars};
 use crate::Result;
 use crate::diagnostics::jumps::Increments;
 use crate::diagnostics::{Jumps, SummarySettings};
-use crate::problem::Problem;
+use crate::problem::{Grid, Problem};
 use crate::store::Draws;
 
 /// The events, and the same jumps point by point. `x` are the statistics of each point.
@@ -20,6 +20,13 @@ pub(in crate::diagnostics) fn search(
     x: &[Statistics],
     settings: SummarySettings,
 ) -> Result<(Events, Option<Jumps>)> {
+    if let Grid::Image { rows, columns } = problem.layout().grid
+        && problem.model().has_sources()
+    {
+        let events =
+            (!settings.prior).then(|| stars::search(problem, draws, [rows, columns], settings.level));
+        return Ok((events.transpose()?.unwrap_or_default(), None));
+    }
     let increments = Increments::of(problem, x, settings.jump_size)?;
     let mut events = Events::default();
     let (Some(signal), Some(increments)) = (Track::of_signal(problem, x), &increments) else {
@@ -99,7 +106,7 @@ fn among(tallies: &[Tally], track: &Track, jump_size: Option<f64>) -> Vec<Candid
                     (around.len() - tally.within(first..=last).len()) as f64 / tally.draws as f64
                 })
             })),
-            EventKind::Spike | EventKind::Outlier => found.extend(candidates),
+            EventKind::Spike | EventKind::Peak | EventKind::Outlier => found.extend(candidates),
         }
     }
     found
@@ -123,7 +130,7 @@ fn tidied(groups: Vec<Candidate>, track: &Track, least: f64) -> Vec<Candidate> {
 /// The size of the event that an increment of 1 makes.
 fn unit(kind: EventKind, track: &Track, point: usize) -> f64 {
     match kind {
-        EventKind::Spike => track.cell(point),
+        EventKind::Spike | EventKind::Peak => track.cell(point),
         EventKind::Kink => 1.0 / track.step(point),
         EventKind::Jump | EventKind::Outlier => 1.0,
     }

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use gibbous_samplers::model::{Component, Role, Shape};
 use rayon::prelude::*;
 
-use super::EventKind;
 use super::candidate::{Hit, stride};
 use super::track::Track;
+use super::{EventKind, peaks};
 use crate::Result;
 use crate::problem::Problem;
 use crate::store::{Draws, Variable};
@@ -29,6 +29,7 @@ pub(super) fn kind_of(component: &Component) -> Option<EventKind> {
         Shape::Jumps => Some(EventKind::Jump),
         Shape::Kinks => Some(EventKind::Kink),
         Shape::Spikes => Some(EventKind::Spike),
+        Shape::Peaks { .. } => Some(EventKind::Peak),
         Shape::Spline { .. } | Shape::Bumps { .. } => None,
     }
 }
@@ -44,6 +45,12 @@ impl Tally {
     ) -> Result<Self> {
         let variables: Vec<_> =
             components.iter().map(|component| Variable::named(component.name())).collect();
+        let marks: Vec<String> =
+            components.iter().map(|component| format!("{}_marks", component.name())).collect();
+        let mut wanted = variables.clone();
+        if kind == EventKind::Peak {
+            wanted.extend(marks.iter().map(|name| Variable::named(name)).chain([Variable::X]));
+        }
         let mut usual = 0;
         draws.for_each_in(0, &variables, draws.draws(), |draw| {
             usual = variables.iter().map(|&variable| draw.nonzero(variable).count()).sum();
@@ -52,8 +59,17 @@ impl Tally {
         let each = draws.draws().div_ceil(stride);
         let of_chain = |chain: usize| {
             let mut hits = Vec::new();
-            draws.for_each_in(chain, &variables, stride, |draw| {
+            draws.for_each_in(chain, &wanted, stride, |draw| {
                 let number = (chain * each + draw.draw / stride) as u32;
+                if kind == EventKind::Peak {
+                    return hits.extend(peaks::hits(
+                        problem,
+                        track,
+                        components.iter().zip(&marks),
+                        draw,
+                        number,
+                    ));
+                }
                 for (component, &variable) in components.iter().zip(&variables) {
                     let events = draw.nonzero(variable).filter_map(|(index, coefficient)| {
                         let (point, unit) = site(problem, component, index, kind, track)?;
@@ -123,7 +139,7 @@ fn site(
     let shown = track.shown_at(kind, point)?;
     let unit = match kind {
         EventKind::Jump | EventKind::Outlier => 1.0,
-        EventKind::Spike => track.cell(point),
+        EventKind::Spike | EventKind::Peak => track.cell(point),
         EventKind::Kink => {
             let steps = features.position(padded + 1) - features.position(padded);
             // Repeated rows have no step between them.

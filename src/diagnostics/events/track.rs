@@ -110,6 +110,7 @@ impl<'a> Track<'a> {
             EventKind::Outlier => None,
             EventKind::Spike => before.and(next).filter(|next| next - point <= self.blur),
             EventKind::Jump => before.and(next),
+            EventKind::Peak => Some(point),
             EventKind::Kink => before.and(next).filter(|next| next + 1 < self.points()),
         }
     }

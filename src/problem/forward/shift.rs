@@ -1,8 +1,6 @@
 //! The delay between a decay and its separately measured response.
 
-use gibbous_samplers::model::{
-    Component, Constraint, Likelihood, Line, Model, NoiseVariance, Prior, Transform,
-};
+use gibbous_samplers::model::{Component, Likelihood, Line, Model, NoiseVariance, Prior, Transform};
 
 use gibbous_samplers::operator::exponential;
 use gibbous_samplers::{ConstrainedMode, Signal, Variances};
@@ -41,10 +39,8 @@ pub(super) fn estimate(
     let likelihood = Likelihood::new(data, weights.to_vec(), NoiseVariance::Known(1.0))?;
     let amplitudes =
         Component::signal(Transform::Line(Line::flat(lifetimes.len())), Prior::Fixed(Vec::new()))?;
-    let components: Vec<_> = [amplitudes.with_constraint(Constraint::NonNegative)]
-        .into_iter()
-        .chain(Component::background(background))
-        .collect();
+    let components: Vec<_> =
+        [amplitudes.positive()].into_iter().chain(Component::background(background)).collect();
     let misfit = |shift: f64| -> Result<f64> {
         let operator = exponential(times, &lifetimes, Some(&response.delayed(shift)?))?;
         let model = Model::new(likelihood.clone(), operator, components.clone())?;

@@ -91,7 +91,7 @@ impl Periodogram {
     /// The mean over `lines` of one length.
     fn new(spec: &Spec, lines: impl IntoIterator<Item = Vec<f64>>, step: f64) -> Self {
         let spikes = spec.prior.signal.as_ref().is_some_and(|parts| parts.contains(&SignalPart::Spikes));
-        let is_spiky = spikes || spec.prior.order == Some(0);
+        let is_spiky = spikes || spec.prior.has_peaks() || spec.prior.order == Some(0);
         let (mut planner, mut powers, mut length, mut repeats) = (RealFftPlanner::new(), Vec::new(), 0, 0.0);
         for line in lines.into_iter().filter(|line| line.len() >= FEWEST_POINTS) {
             (length, repeats) = (line.len() - 1, repeats + 1.0);

@@ -70,7 +70,7 @@ impl Method for BandedMethod {
         plan(model, banded, plain, tilings.map(Arc::new)).map(Some)
     }
 
-    fn truncated_plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>> {
+    fn constrained_plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>> {
         require_short_signal(model)?;
         if !model.operator_family().parameters().is_empty() {
             return Err(too_large_to_constrain(model));

@@ -69,7 +69,7 @@ impl Method for DenseMethod {
         plan(model, Dense::new(&LinearProblem::of(model)?)?, plain, None).map(Some)
     }
 
-    fn truncated_plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>> {
+    fn constrained_plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>> {
         require_short_signal(model)?;
         truncated_plan(model, Dense::new(&LinearProblem::of(model)?)?, plain).map(Some)
     }

@@ -62,7 +62,7 @@ impl Move<Iterative> for OccasionalDraw {
     }
 }
 
-/// Starts the warm-up of a truncated image at the absolute value of an untruncated draw. No later step clips anything.
+/// Starts the warm-up of a constrained image at an unconstrained draw, or at its absolute value if that is not allowed.
 pub(crate) struct ReflectedStart;
 
 impl Move<Iterative> for ReflectedStart {
@@ -77,7 +77,14 @@ impl Move<Iterative> for ReflectedStart {
     fn step(&mut self, iterative: &mut Iterative, context: &mut Context) -> Result<()> {
         if context.warmup.is_some() && context.state.signal.x.iter().all(|&x| x == 0.0) {
             DrawSignal.step(iterative, context)?;
-            context.state.signal.x.iter_mut().for_each(|x| *x = x.abs());
+            let (signal, leading) = (&mut context.state.signal, context.model.leading());
+            if !leading.constraint().allows(&signal.x) {
+                signal.x.iter_mut().for_each(|x| *x = x.abs());
+            }
+            if leading.is_rectified() {
+                signal.parts.clone_from(&signal.x);
+            }
+            signal.follow_values(context.model);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The engine for large problems, which needs only products with A and Aᵀ, and the sweeps that it plans.
 
+pub(crate) mod depths;
 mod exact_draws;
 pub(crate) mod grid;
 mod marginals;
@@ -12,6 +13,7 @@ pub(crate) mod solver;
 
 use std::sync::Arc;
 
+use self::depths::ScaleDepths;
 use self::exact_draws::{OccasionalDraw, ReflectedStart};
 use self::grid::PixelGrid;
 use self::multigrid::Multigrid;
@@ -57,10 +59,10 @@ impl Method for IterativeMethod {
         plan(model, Iterative::new(&LinearProblem::of(model)?)?, plain).map(Some)
     }
 
-    /// There is no exact draw of a truncated image, and so no plainer sweep than this.
-    fn truncated_plan(&self, model: &Arc<Model>, _plain: bool) -> Result<Option<Plan>> {
+    /// There is no exact draw of a constrained image, and so no plainer sweep than this.
+    fn constrained_plan(&self, model: &Arc<Model>, _plain: bool) -> Result<Option<Plan>> {
         require_short_signal(model)?;
-        truncated_plan(model, Iterative::new(&LinearProblem::of(model)?)?).map(Some)
+        constrained_plan(model, Iterative::new(&LinearProblem::of(model)?)?).map(Some)
     }
 }
 
@@ -95,7 +97,7 @@ fn plan(model: &Arc<Model>, iterative: Iterative, plain: bool) -> Result<Plan> {
     Ok(planned.reusable(move |model| plan(model, earlier.with_data(&LinearProblem::of(model)?), plain)))
 }
 
-fn truncated_plan(model: &Arc<Model>, iterative: Iterative) -> Result<Plan> {
+fn constrained_plan(model: &Arc<Model>, iterative: Iterative) -> Result<Plan> {
     let grid = PixelGrid::of(model).ok_or_else(|| too_large_to_constrain(model))?;
     let independent = model.likelihood().autoregression().is_none();
     let multigrid =
@@ -109,7 +111,7 @@ fn truncated_plan(model: &Arc<Model>, iterative: Iterative) -> Result<Plan> {
         local.after(model, first).into()
     };
     let planned = Plan::with_conditionals(model, iterative, warmup(model), moves)?;
-    Ok(planned.reusable(move |model| truncated_plan(model, earlier.with_data(&LinearProblem::of(model)?))))
+    Ok(planned.reusable(move |model| constrained_plan(model, earlier.with_data(&LinearProblem::of(model)?))))
 }
 
 fn warmup(model: &Model) -> Warmup {
@@ -148,6 +150,7 @@ impl LocalMoves {
                 moves.push(Box::new(DrawNoiseVariance));
             }
             moves.extend(listed(self.multigrid.clone()));
+            moves.extend(listed(ScaleDepths::new(model)));
             moves.extend(listed(self.scale.clone()));
             moves.extend(listed(self.operator.clone()));
         }

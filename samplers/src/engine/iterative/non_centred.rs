@@ -102,16 +102,16 @@ impl NonCentredScale {
                 }
             },
         );
-        self.basis.inverse(grown, &mut proposal.x);
+        self.basis.inverse(grown, proposal.values_mut());
         complete(model, state, proposal, residuals);
         growth * sum_by(visibilities, share)
     }
 }
 
-/// Gives `proposal` the background of `state`, and all that follows from its own x.
+/// Gives `proposal` the background of `state`, and all that follows from its own values.
 pub(super) fn complete(model: &Model, state: &State, proposal: &mut Signal, residuals: &mut [f64]) {
     proposal.background.copy_from_slice(&state.signal.background);
-    model.leading().transform().apply(&proposal.x, &mut proposal.increments);
+    proposal.follow_values(model);
     model.residuals(proposal, &state.variances, residuals);
     proposal.squared_residual = model.likelihood().given(&state.variances.noise).squared_residual(residuals);
 }
@@ -131,7 +131,7 @@ pub(super) fn log_posterior(model: &Model, state: &State, signal: &Signal, growt
 
 /// The log density of the increments and the log of their scale, after the scale of every θ has grown
 /// by `exp(2 · growth)`. A learned θ₀ grows too.
-fn log_prior(model: &Model, state: &State, increments: &[f64], growth: f64) -> f64 {
+pub(super) fn log_prior(model: &Model, state: &State, increments: &[f64], growth: f64) -> f64 {
     let (factor, theta) = ((2.0 * growth).exp(), &state.variances.theta);
     let prior = model.leading().prior();
     let unknown = prior.hyperprior().filter(|_| prior.has_unknown_scale());
@@ -192,7 +192,7 @@ impl<G> Move<G> for NonCentredScale {
             self.find_visibilities(model);
         }
 
-        self.basis.forward(&state.signal.x, &mut self.coefficients);
+        self.basis.forward(state.signal.values(), &mut self.coefficients);
         for _ in 0..TRIES {
             let log_density = |signal: &Signal, growth| log_posterior(model, state, signal, growth);
             let growth = self.tuned.step.draw(rng) * STEP / (model.unknowns() as f64).sqrt();

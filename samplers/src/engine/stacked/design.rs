@@ -1,12 +1,13 @@
 //! What stays fixed while chains run: how each component reaches the data, and how the rows are cut into blocks.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
 use super::responses::{HIGHEST_ORDER, Responses};
 use crate::error::{Result, Unsupported};
-use crate::model::{Component, Constraint, Features, Model, Role};
+use crate::model::{Component, Features, Model, Role};
 use crate::operator::{Banded, Operator};
 
 /// An operator without a band is tabulated whole, up to this many entries.
@@ -54,27 +55,21 @@ pub(super) struct Design {
 
 /// Fails unless every component is a sum of features, or a background on a basis with independent coefficients.
 pub(crate) fn admit_components(model: &Model) -> Result<()> {
-    let on_a_basis = |component: &Component| {
-        let independent = component.transform().line().is_some_and(|line| line.order() == 0);
-        let plain = component.role() != Role::Signal && component.prior().sparsity().is_none();
-        independent && plain && component.basis().is_some()
-    };
     let suits = |component: &Component| {
-        component.constraint() == Constraint::None
-            && (component.features().is_some() || on_a_basis(component))
+        let plain = component.role() != Role::Signal && component.prior().sparsity().is_none();
+        component.is_free_sum() && (plain || component.features().is_some())
     };
     if model.components().iter().all(suits) { Ok(()) } else { Err(Unsupported::Components.into()) }
 }
 
-impl Design {
-    pub fn admit(model: &Model) -> Result<()> {
-        admit_components(model)?;
-        if !takes_operator(&**model.operator()) {
-            return Err(Unsupported::DenseFeatures { limit: MOST_DENSE_ENTRIES }.into());
-        }
-        Ok(())
+pub(crate) fn admit_operator(model: &Model) -> Result<()> {
+    match takes_operator(&**model.operator()) {
+        true => Ok(()),
+        false => Err(Unsupported::DenseFeatures { limit: MOST_DENSE_ENTRIES }.into()),
     }
+}
 
+impl Design {
     /// With blocks of about `rows` rows, or of the size that is quickest.
     pub fn new(model: &Model, rows: Option<usize>) -> Result<Self> {
         let (components, m) = (model.components(), model.data().len());
@@ -200,6 +195,10 @@ fn negligible_tail(model: &Model) -> f64 {
     let spread = observed().fold(f64::MIN, f64::max) - observed().fold(f64::MAX, f64::min);
     let scales = likelihood.error_scales(likelihood.variance().estimate_given(0.0, 0.0).sqrt());
     NEGLIGIBLE_TAIL * (scales.into_iter().fold(f64::MAX, f64::min) / spread).min(0.01)
+}
+
+pub(crate) fn as_band(operator: &dyn Operator) -> Cow<'_, Banded> {
+    operator.downcast().map_or_else(|| Cow::Owned(rows_of(&operator.to_dense())), Cow::Borrowed)
 }
 
 /// The operator as rows, each without the tails that hold this `share` of its weight.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::regression::{Block, Message, Regression, Towards};
-use super::responses::polynomial;
 use crate::interrupt::poll_at;
+use crate::model::Features;
 use crate::simd::dot;
 
 /// A pass from the first row to the last.
@@ -73,8 +73,9 @@ impl Forward {
 
             let here = &mut polynomials[index * width..][..width];
             let mut add = |channel: usize, order: usize, distance: f64, size: f64| {
-                let terms =
-                    here[regression.coefficients(channel)].iter_mut().zip(polynomial(order, distance));
+                let terms = here[regression.coefficients(channel)]
+                    .iter_mut()
+                    .zip(Features::polynomial(order, distance));
                 terms.for_each(|(coefficient, unit)| *coefficient += size * unit);
             };
             for channel in 0..regression.design.channels.len() {
@@ -141,7 +142,7 @@ pub(super) fn channel_values(regression: &Regression, polynomials: &[f64], chann
             0 => out[from] += size,
             _ => {
                 let terms = out[from..end].iter_mut().zip(&positions[from..end]);
-                terms.for_each(|(out, t)| *out += size * polynomial(order, t - position)[0]);
+                terms.for_each(|(out, t)| *out += size * Features::polynomial(order, t - position)[0]);
             }
         };
         for (k, j) in regression.coefficients(channel).enumerate() {

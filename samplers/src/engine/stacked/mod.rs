@@ -5,10 +5,8 @@
 mod design;
 pub(crate) mod events;
 mod filter;
-mod reflections;
 mod regression;
 mod responses;
-mod ridge;
 pub(crate) mod scales;
 pub(crate) mod solver;
 mod starts;
@@ -18,9 +16,8 @@ mod window;
 
 use std::sync::Arc;
 
-use self::design::Design;
-pub(crate) use self::design::admit_components;
 pub use self::design::takes_operator;
+pub(crate) use self::design::{admit_components, admit_operator, as_band};
 use self::events::Events;
 use self::scales::{DrawAndStretch, RescaleComponent};
 use self::solver::Stacked;
@@ -51,10 +48,10 @@ impl Method for StackedMethod {
     }
 
     fn suitability(&self, model: &Model) -> Result<Suitability> {
-        if model.leading().features().is_none() {
+        if model.leading().features().is_none() || model.has_sources() {
             return Ok(Suitability::No);
         }
-        Design::admit(model).map(|()| Suitability::Best)
+        admit_components(model).and_then(|()| admit_operator(model)).map(|()| Suitability::Best)
     }
 
     fn matrix_values(&self, model: &Model, workspaces: usize) -> usize {

@@ -8,9 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::design::{Channel, Design};
-use super::responses::{Bump, HIGHEST_ORDER, polynomial};
-use super::ridge::Ridge;
-use crate::model::Whitening;
+use super::responses::{Bump, HIGHEST_ORDER};
+use crate::gaussian::ridge::Ridge;
+use crate::model::{Features, Whitening};
 use crate::simd::vectorised;
 
 /// A coefficient that starts at 0 is held there by this weight, relative to one datum's.
@@ -343,7 +343,7 @@ impl Regression {
         out: &mut [f64],
     ) {
         let first = message.size - self.all_coefficients() + self.coefficients(channel).start;
-        let coefficients = polynomial(order, self.cut(boundary, channel).origin - position);
+        let coefficients = Features::polynomial(order, self.cut(boundary, channel).origin - position);
         for (k, coefficient) in coefficients[..order.min(HIGHEST_ORDER)].iter().enumerate() {
             let terms = out.iter_mut().zip(message.column(first + k));
             terms.for_each(|(out, entry)| *out += factor * coefficient * entry);

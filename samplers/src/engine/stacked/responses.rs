@@ -5,23 +5,13 @@
 use std::ops::Range;
 
 use crate::interrupt::poll_at;
-use crate::model::{Bell, Features};
+use crate::model::Bell;
 use crate::operator::{Banded, Operator};
+use crate::segment::Segment;
 use crate::simd::{LANES, vectorised};
 
 /// Orders run from 0 to this, and a polynomial has this many coefficients: level, slope and curvature.
 pub(super) const HIGHEST_ORDER: usize = 3;
-
-/// The level, slope and curvature of a unit feature, at `distance` beyond it.
-#[inline(always)]
-pub(super) fn polynomial(order: usize, distance: f64) -> [f64; HIGHEST_ORDER] {
-    match order {
-        0 => [0.0; 3],
-        1 => [1.0, 0.0, 0.0],
-        2 => [distance, 1.0, 0.0],
-        _ => [0.5 * distance * distance, distance, 1.0],
-    }
-}
 
 /// The responses of one operator.
 pub(super) struct Responses {
@@ -151,7 +141,7 @@ fn straddling_rows(operator: &Banded) -> Vec<Range<usize>> {
     rows
 }
 
-/// A bell, and what the data see of it.
+/// A bell or a peak, and what the data see of it.
 #[derive(Debug, PartialEq)]
 pub(super) struct Bump {
     pub bell: Bell,
@@ -163,8 +153,7 @@ pub(super) struct Bump {
 
 impl Bump {
     /// The bump's first point, and the bump. `responses` must hold every point's own.
-    pub fn new(features: &Features, responses: &Responses, bell: Bell) -> (usize, Self) {
-        let (first, values) = features.bell_values(bell);
+    pub fn new(responses: &Responses, bell: Bell, Segment { first, values }: Segment) -> (usize, Self) {
         let rows = responses.straddling[first].start..responses.straddling[first + values.len() - 1].end;
         let mut response = vec![0.0; rows.len()];
         vectorised(

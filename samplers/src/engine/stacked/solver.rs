@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::design::Design;
 use super::filter::{Backward, Forward, channel_values};
 use super::regression::{Block, Feature, Regression, Standing, Towards};
-use super::responses::{Bump, polynomial};
+use super::responses::Bump;
 use crate::error::{Improper, Invalid, Numerical, Result};
 use crate::gaussian::reduction::{Reduction, Units};
 use crate::gaussian::{Evidence, Gaussian, Marginals};
 use crate::linalg::{column, column_mut};
-use crate::model::{Model, Role, Signal, Variances};
+use crate::model::{Features, Model, Role, Signal, Variances};
 use crate::moves::evidence::Collapsible;
 use crate::operator::AbsentOperator;
 use crate::simd::dot;
@@ -79,9 +79,10 @@ impl Stacked {
                 active.list.extend(variances.enumerate().map(column));
                 continue;
             };
+            let shaped = |site| features.bell(site, marks).zip(features.profile(site, marks));
             for (site, theta) in theta.iter().enumerate().filter(|(_, theta)| **theta != 0.0) {
                 let (index, variance) = (free + site, theta * features.gain(site).powi(2));
-                match features.bell(site, marks).map(|bell| Bump::new(features, responses, bell)) {
+                match shaped(site).map(|(bell, profile)| Bump::new(responses, bell, profile)) {
                     None => active.list.push(Feature {
                         point: features.point(site),
                         index,
@@ -205,13 +206,13 @@ impl Stacked {
                 (None, _) => 0.0,
                 (Some(beyond), Some(bump)) => bump.values.get(beyond).copied().unwrap_or(0.0),
                 (Some(beyond), None) if active.order == 0 => f64::from(beyond == 0),
-                _ => polynomial(active.order, positions[point] - positions[feature.point])[0],
+                _ => Features::polynomial(active.order, positions[point] - positions[feature.point])[0],
             }
         };
         weights.clear();
         weights.extend(block.features.iter().map(value));
         let distance = positions[point] - regression.cut(index, 0).origin;
-        weights.extend(regression.coefficients(0).map(|k| polynomial(k + 1, distance)[0]));
+        weights.extend(regression.coefficients(0).map(|k| Features::polynomial(k + 1, distance)[0]));
         weights.resize(block.ridge.unknowns(), 0.0);
     }
 }

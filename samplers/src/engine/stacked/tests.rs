@@ -42,7 +42,7 @@ fn random_model(rng: &mut Stream) -> Model {
     let (direct, mut free) = (LineParts { points: m, positions: None, ..signal }, 0..2);
     let mut background = vec![direct.outliers().unwrap()];
     match rng.random_range(0..3) {
-        0 => background.push(direct.background(None, &mut free).unwrap()),
+        0 => background.push(direct.background(None, false, &mut free).unwrap()),
         1 => background.push(
             direct
                 .season("season", DMatrix::from_fn(m, 4, |i, j| ((1 + j) * i) as f64).map(f64::sin))
@@ -73,11 +73,7 @@ fn random_variances(model: &Model, rng: &mut Stream) -> Variances {
             .collect::<Vec<_>>()
         {
             share.theta[site] = 10f64.powf(rng.random_range(-5.0..-1.0));
-            if let Some((features, bell)) =
-                component.features().and_then(|features| Some((features, features.draw_bell(site, rng)?)))
-            {
-                features.mark(site, bell, share.marks);
-            }
+            component.features().iter().for_each(|features| features.draw_marks(site, share.marks, rng));
         }
     }
     model

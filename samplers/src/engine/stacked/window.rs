@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::reflections::Reflections;
 use super::regression::{Block, Feature, Message, Regression, Towards};
-use super::ridge::Ridge;
+use crate::gaussian::reflections::Reflections;
+use crate::gaussian::ridge::Ridge;
 use crate::simd::{Aligned, dot, vectorised};
 
 /// A feature that the window has projected, with the prior variance that it is to have.

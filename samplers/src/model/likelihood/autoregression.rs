@@ -163,7 +163,7 @@ impl Autoregression {
 
     /// The greatest size of a learned partial autocorrelation after these: the share that they leave unpredictable.
     /// With more freedom, a long sine wave would be a better noise than it is a signal.
-    fn bound(earlier: &[f64]) -> f64 {
+    pub(crate) fn bound(earlier: &[f64]) -> f64 {
         Self::innovation_share(earlier).min(STRONGEST)
     }
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::autoregression::Autoregression;
+use crate::segment::Segment;
 use crate::simd::{sum_by, vectorised};
 use crate::variate::math;
 
@@ -168,6 +169,36 @@ impl Whitening {
             #[inline(always)]
             || self.add(0..errors.len(), errors, out),
         );
+    }
+
+    /// The innovations of errors that are 0 outside a stretch.
+    pub(crate) fn apply_to(&self, errors: &Segment) -> Segment {
+        if self.identity {
+            return errors.clone();
+        }
+        let Range { start, end } = errors.range();
+        let far = || {
+            let reach = self.far_from(start).take_while(move |term| term.0 < end + LONGEST_LAG);
+            reach.filter(move |term| (start..end).contains(&term.1))
+        };
+        let last = far()
+            .fold((end + self.taps.len() / self.rows - 1).min(self.rows), |last, term| last.max(term.0 + 1));
+        let mut values = vec![0.0; last - start];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (lag, taps) in self.taps.chunks_exact(self.rows).enumerate().take(last - start) {
+                    let terms = taps[start + lag..last].iter().zip(&errors.values);
+                    values[lag..]
+                        .iter_mut()
+                        .zip(terms)
+                        .for_each(|(value, (tap, error))| *value += tap * error);
+                }
+            },
+        );
+        far()
+            .for_each(|&(row, source, factor)| values[row - start] += factor * errors.values[source - start]);
+        Segment { first: start, values }
     }
 
     /// Turns innovations into the errors that have them. A gap gets 0.

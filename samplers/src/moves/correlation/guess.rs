@@ -1,6 +1,7 @@
-//! A proposal for the whole autoregression that depends on the residuals alone.
+//! Proposals for the autoregression that depend on the residuals alone.
 //!
-//! Its coefficients are normal about Burg's estimates, with their large-sample covariance.
+//! One has all its coefficients normal about Burg's estimates, with their large-sample covariance. That seldom keeps
+//! within the prior's narrow bounds after a strong first partial autocorrelation, so the other draws the later ones there.
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -9,6 +10,7 @@ use crate::model::Autoregression;
 use crate::moves::metropolis::log_normal;
 use crate::simd::{add_scaled, dot};
 use crate::stream::Stream;
+use crate::variate::TruncatedNormal;
 
 /// It is this many times as wide as the standard errors.
 const SLACK: f64 = 1.1;
@@ -19,6 +21,8 @@ const OCCAM: f64 = 0.7;
 /// The orders are proposed with their rough probabilities to this power, and each with at least this weight.
 const TEMPERING: f64 = 0.6;
 const LEAST_WEIGHT: f64 = 0.01;
+/// The greatest log odds with which one sign is proposed.
+const SURE: f64 = 5.0;
 
 pub(super) struct Guess {
     partials: Vec<f64>,
@@ -42,14 +46,58 @@ impl Guess {
         Self { partials, weights, std_dev }
     }
 
-    /// Partial autocorrelations up to their order. `None` if the process that was drawn is not stationary.
-    pub fn draw(&self, rng: &mut Stream) -> Option<Vec<f64>> {
+    fn draw_order(&self, rng: &mut Stream) -> usize {
         let mut left = rng.random::<f64>() * self.weights.iter().sum::<f64>();
         let passed = self.weights[..self.partials.len()].iter().take_while(|&weight| {
             left -= weight;
             left > 0.0
         });
-        let order = passed.count();
+        passed.count()
+    }
+
+    /// Gives `partials` another order, and draws them afresh from some lag on. Returns the log ratio of the proposals.
+    pub fn redraw_tail(&self, process: &Autoregression, partials: &mut [f64], rng: &mut Stream) -> f64 {
+        let (before, order) = (Autoregression::order(partials), self.draw_order(rng));
+        let kept = rng.random_range(0..=before.min(order));
+        let log_back = self.tail(process, &mut partials[..before], kept, None);
+        partials[kept..].fill(0.0);
+        log_back - self.tail(process, &mut partials[..order], kept, Some(rng))
+    }
+
+    /// The log density of this order, and of the partials after the `kept` ones. With `rng` it draws those.
+    fn tail(
+        &self,
+        process: &Autoregression,
+        partials: &mut [f64],
+        kept: usize,
+        mut rng: Option<&mut Stream>,
+    ) -> f64 {
+        let mut sum = self.weights[partials.len()].ln();
+        for k in kept..partials.len() {
+            let least = if k + 1 == partials.len() { process.faintest(&partials[..k]) } else { 0.0 };
+            let (most, standard) = (Autoregression::bound(&partials[..k]), |partial| {
+                (partial - self.partials[k]) / self.std_dev
+            });
+            let sides = [[least, most], [-most, -least]]
+                .map(|[low, high]| TruncatedNormal::new(standard(low), standard(high)));
+            let odds = if k == 0 {
+                0.0
+            } else {
+                (sides[1].log_mass() - sides[0].log_mass()).clamp(-SURE, SURE).exp()
+            };
+            if let Some(rng) = &mut rng {
+                let side = sides[usize::from(rng.random_bool(odds / (1.0 + odds)))];
+                partials[k] = self.partials[k] + self.std_dev * side.quantile(rng.random());
+            }
+            let (side, chance) = if partials[k] < 0.0 { (sides[1], odds) } else { (sides[0], 1.0) };
+            sum += (chance / (1.0 + odds) / self.std_dev).ln() + side.log_density(standard(partials[k]));
+        }
+        sum
+    }
+
+    /// Partial autocorrelations up to their order. `None` if the process that was drawn is not stationary.
+    pub fn draw(&self, rng: &mut Stream) -> Option<Vec<f64>> {
+        let order = self.draw_order(rng);
         let mut coefficients = Autoregression::coefficients(&self.partials[..order]);
         for k in 0..order {
             let (direction, std_dev) = self.direction(k, order);

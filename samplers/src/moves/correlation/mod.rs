@@ -18,10 +18,10 @@ use crate::stream::Stream;
 const STEP: f64 = 2.0;
 /// The standard deviation with which the partial autocorrelation of one more order is proposed.
 const NEW_PARTIAL: f64 = 0.2;
-/// The number of guesses from the residuals in a step. Each costs little beside a pass over the signal.
+/// The number of guesses of each sort in a step. Each costs little beside a pass over the signal.
 const GUESSES: usize = 4;
 
-/// Independent proposals of the whole process, random-walk steps for two partial
+/// Independent proposals of the whole process and of its later lags, random-walk steps for two partial
 /// autocorrelations, and a reversible jump to the next order up or down.
 #[derive(Default)]
 pub(crate) struct DrawCorrelation {
@@ -103,6 +103,12 @@ impl<G> Move<G> for DrawCorrelation {
             let log_ratio = guess.log_density(&noise.partials) - guess.log_density(&partials);
             partials.resize(noise.partials.len(), 0.0);
             noise.partials = partials;
+            judge(noise, log_ratio, rng);
+        }
+
+        let process = model.likelihood().autoregression().expect("the correlation is learned");
+        for _ in 0..GUESSES {
+            let log_ratio = guess.redraw_tail(process, &mut noise.partials, rng);
             judge(noise, log_ratio, rng);
         }
 

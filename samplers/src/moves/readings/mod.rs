@@ -23,6 +23,10 @@ use crate::simd::dot;
 
 /// None where every datum is exact.
 pub(crate) fn moves<G: Gaussian>(model: &Model) -> Moves<G> {
+    // The others take x to be linear in its values.
+    if model.leading().is_rectified() {
+        return moves_given_signal(model);
+    }
     let mut moves: Moves<G> = Vec::new();
     if !interval_rows(model).is_empty() {
         moves.push(Box::new(DrawReadings::default()));
@@ -33,6 +37,14 @@ pub(crate) fn moves<G: Gaussian>(model: &Model) -> Moves<G> {
         moves.extend(listed(CarriedNoise::new(model)));
     }
     moves
+}
+
+/// Those that leave the signal as it is.
+pub(crate) fn moves_given_signal<G>(model: &Model) -> Moves<G> {
+    if interval_rows(model).is_empty() {
+        return Vec::new();
+    }
+    listed(Some(DrawReadings::default())).into_iter().chain(listed(CarriedNoise::new(model))).collect()
 }
 
 /// The data that stand for intervals.

@@ -7,6 +7,7 @@ mod integrated;
 mod level;
 mod pixels;
 mod reach;
+mod rectified;
 mod sparse_columns;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use self::integrated::ThetaIntegrated;
 use self::level::{Level, Misfit};
 use self::pixels::{GivenTheta, Pixels};
+use self::rectified::Rectified;
 use super::grid::PixelGrid;
 use super::non_centred::dependence;
 use crate::error::Result;
@@ -87,16 +89,19 @@ impl<G> Move<G> for Multigrid {
             crate::interrupt::poll();
             let image = Pixels {
                 grid: &self.grid,
-                x: &mut signal.x,
+                x: signal.values_mut(),
                 lower_bound: model.leading().constraint().lower_bound(),
                 rng,
             };
             match collapsed {
+                _ if model.leading().is_rectified() => {
+                    level.scan(&mut misfit, Rectified::new(image, collapsed, &self.precisions))
+                }
                 Some(law) => level.scan(&mut misfit, ThetaIntegrated::new(image, law)),
                 None => level.scan(&mut misfit, GivenTheta::new(image, &self.precisions)),
             }
         }
-        model.leading().transform().apply(&signal.x, &mut signal.increments);
+        signal.follow_values(model);
         signal.squared_residual = misfit.chi_squared() * variances.noise.variance;
         self.misfit = misfit;
         Ok(())

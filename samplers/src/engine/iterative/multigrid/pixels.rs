@@ -43,14 +43,21 @@ impl Pixels<'_> {
         block.rows.clone().map(move |i| i * width + start..i * width + end)
     }
 
+    /// The least and the greatest value in the block.
+    #[inline(always)]
+    pub fn extremes(&self, block: &Rectangle) -> [f64; 2] {
+        let widen =
+            |[least, most]: [f64; 2], pixel: usize| [least.min(self.x[pixel]), most.max(self.x[pixel])];
+        self.rows(block).flatten().fold([f64::INFINITY, f64::NEG_INFINITY], widen)
+    }
+
     /// The most negative shift allowed.
     #[inline(always)]
     pub fn least_shift(&self, block: &Rectangle) -> f64 {
         if !self.lower_bound.is_finite() {
             return f64::NEG_INFINITY;
         }
-        self.lower_bound
-            - self.rows(block).flatten().fold(f64::INFINITY, |least, pixel| least.min(self.x[pixel]))
+        self.lower_bound - self.extremes(block)[0]
     }
 
     #[inline(always)]

@@ -150,7 +150,7 @@ impl NonCentredOperator {
         {
             *coefficient = mean + spread * deviation;
         }
-        self.basis.inverse(&self.coefficients, &mut self.proposal.x);
+        self.basis.inverse(&self.coefficients, self.proposal.values_mut());
         std::mem::swap(&mut state.variances.operator, &mut operator);
         complete(model, state, &mut self.proposal, &mut self.residuals);
         std::mem::swap(&mut state.variances.operator, &mut operator);
@@ -184,7 +184,7 @@ impl<G> Move<G> for NonCentredOperator {
         let (model, state, rng) = (context.model, &mut *context.state, &mut *context.rng);
         let Some(blur) = model.operator_at(&state.variances).downcast() else { return Ok(()) };
         self.stationary.see_through(blur);
-        self.basis.forward(&state.signal.x, &mut self.deviations);
+        self.basis.forward(state.signal.values(), &mut self.deviations);
         if context.warmup.is_some() {
             self.fit(model, state);
         }

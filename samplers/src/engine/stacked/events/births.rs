@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::configuration::{Candidate, Configuration, Placing};
-use super::visits::Visits;
+use crate::moves::visits::Visits;
 
 impl Configuration<'_> {
     /// Goes along the sites of one kind. Every event is proposed for death, and an empty site for a birth with the

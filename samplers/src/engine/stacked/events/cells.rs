@@ -7,10 +7,10 @@ use rand_distr::{Exp1, StandardNormal};
 
 use super::Effort;
 use super::configuration::{Candidate, Configuration, Placing, point_less_row};
-use super::visits::Visits;
 use crate::engine::stacked::regression::{Feature, Regression};
 use crate::engine::stacked::window::Window;
 use crate::model::{Bell, Hyperprior, Model, State};
+use crate::moves::visits::Visits;
 use crate::stream::Stream;
 
 /// Cells are freed in runs of at least this many features, so that neighbours can swap.

@@ -69,11 +69,7 @@ impl<'a> Kind<'a> {
 
     /// The log ratio of the prior, when so many of its events are `gone` and others have `come`.
     pub fn log_odds_of(&self, gone: usize, come: usize) -> f64 {
-        let sum = |counts: Range<usize>| {
-            counts.map(|others| self.sparsity.log_odds(others, self.features.sites())).sum::<f64>()
-        };
-        let after = self.count + come - gone;
-        sum(self.count..after) - sum(after..self.count)
+        self.sparsity.log_ratio(self.count, self.count + come - gone, self.features.sites())
     }
 
     /// `None` for a bump whose width is out of bounds, that does not lie within the window, or whose site is taken.
@@ -102,8 +98,11 @@ impl<'a> Kind<'a> {
             if staying.list[near].iter().any(|other| other.index == feature.index) {
                 return None;
             }
-            let (point, bump) =
-                Bump::new(features, &regression.design.channels[self.channel].responses, bell);
+            let (point, bump) = Bump::new(
+                &regression.design.channels[self.channel].responses,
+                bell,
+                features.bell_values(bell),
+            );
             (feature.point, feature.bump) = (point, Some(Arc::new(bump)));
         }
         Some(feature)

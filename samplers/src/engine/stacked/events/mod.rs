@@ -12,7 +12,6 @@ mod crests;
 mod recall;
 mod shifts;
 mod splits;
-mod visits;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,7 +22,6 @@ use self::cells::Cell;
 use self::configuration::{Configuration, Kind};
 pub(super) use self::crests::crests;
 use self::recall::{Recall, Setting};
-use self::visits::Visits;
 use super::filter::Backward;
 use super::regression::Feature;
 use super::solver::Stacked;
@@ -33,6 +31,7 @@ use crate::error::Result;
 use crate::model::{Bell, Features, Model, Shape, State};
 use crate::moves::archive::Sighting;
 use crate::moves::dependence::Dependence;
+use crate::moves::visits::Visits;
 use crate::moves::{Context, Move, Tuning};
 
 /// A longer window lets events move further, and makes each proposal dearer.
@@ -240,7 +239,10 @@ fn record_events(stacked: &Stacked, state: &mut State) {
         for event in &stacked.regression.components[index].list {
             let site = event.index - features.free().len();
             share.theta[site] = event.variance / features.gain(site).powi(2);
-            event.bump.iter().for_each(|bump| features.mark(site, bump.bell, share.marks));
+            event
+                .bump
+                .iter()
+                .for_each(|bump| features.set_marks(site, &[bump.bell.centre, bump.bell.width], share.marks));
         }
     }
 }

@@ -13,7 +13,7 @@ const LEAST_PIVOT: f64 = 1e-145;
 
 /// All but the vectors, which lie one after another in the caller's matrix.
 #[derive(Clone, Default)]
-pub(super) struct Reflections {
+pub(crate) struct Reflections {
     gains: Vec<Gains>,
     /// For each vector so far as it has been needed, its products with the earlier ones of its group.
     overlaps: Vec<[f64; GROUP - 1]>,
@@ -21,7 +21,7 @@ pub(super) struct Reflections {
 
 /// What turns a column's product with a vector into its entry in the top row, and into the share to subtract.
 #[derive(Clone, Copy)]
-pub(super) struct Gains {
+pub(crate) struct Gains {
     pub entry: f64,
     pub share: f64,
 }

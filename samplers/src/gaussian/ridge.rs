@@ -12,7 +12,7 @@ const PADDING: usize = 8;
 
 /// The columns of X and then y. Factorising leaves each reflector in its column, and the residuals in y's.
 #[derive(Clone, Default)]
-pub(super) struct Ridge {
+pub(crate) struct Ridge {
     height: usize,
     columns: Aligned,
     /// Each unknown's prior precision; 0 for a flat prior.

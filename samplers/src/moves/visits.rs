@@ -18,7 +18,7 @@ const FREED: (f32, f32) = (0.03, 0.25);
 const PERIOD: u32 = 20;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Visits {
+pub(crate) struct Visits {
     components: Vec<Sites>,
     sweeps: u32,
 }

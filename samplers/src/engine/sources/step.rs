@@ -1,0 +1,139 @@
+//! The one move that makes all the proposals for sources, and then draws the background.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::anneal::{clear_until, cooled, heat};
+use super::basis::Basis;
+use super::operator::move_operator;
+use super::residual::Residual;
+use super::scene::Scene;
+use super::shapes::CLUSTER;
+use super::sight::Sight;
+use crate::error::Result;
+use crate::model::Model;
+use crate::moves::dependence::Dependence;
+use crate::moves::evidence::rescalable;
+use crate::moves::metropolis::StepSize;
+use crate::moves::visits::Visits;
+use crate::moves::{Context, Move, Tuning};
+
+/// How many proposals of each sort a sweep makes.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// The factors on each site's learned rate.
+    pub births: f64,
+    pub flips: f64,
+    /// For each spike, and for each peak.
+    pub shifts: usize,
+    pub walks: usize,
+    pub refits: usize,
+}
+
+impl Default for Effort {
+    /// Set on the `positive` and `sky` trials.
+    fn default() -> Self {
+        Self { births: 1.0, flips: 8.0, shifts: 2, walks: 3, refits: 1 }
+    }
+}
+
+pub(crate) struct MoveSources {
+    pub effort: Effort,
+    basis: Arc<Basis>,
+    seen_best: Vec<usize>,
+    learned: Learned,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Learned {
+    visits: Visits,
+    /// For the background's scales, and for the operator's parameters.
+    scales: Vec<StepSize>,
+    parameters: Vec<StepSize>,
+}
+
+impl MoveSources {
+    #[cfg(test)]
+    pub fn new(model: &Model) -> Self {
+        Self::with_basis(model, Arc::new(Basis::new(model)))
+    }
+
+    pub(super) fn with_basis(model: &Model, basis: Arc<Basis>) -> Self {
+        let learned = Learned {
+            visits: Visits::new(model, 0.0),
+            scales: rescalable(model).map(|_| StepSize::default()).collect(),
+            parameters: vec![StepSize::default(); model.operator_family().parameters().len()],
+        };
+        Self {
+            effort: Effort::default(),
+            basis,
+            seen_best: Sight::of(&**model.operator()).seen_best(),
+            learned,
+        }
+    }
+}
+
+impl Move<()> for MoveSources {
+    fn name(&self) -> &'static str {
+        "sources"
+    }
+
+    fn dependence(&self, _: &Model) -> Dependence {
+        Dependence::WHOLE_STATE
+    }
+
+    fn step(&mut self, _: &mut (), context: &mut Context) -> Result<()> {
+        let (model, cooled, effort) = (context.model, cooled(context.warmup), self.effort);
+        let Learned { visits, scales, parameters } = &mut self.learned;
+        let (noise_variance, learning) =
+            (context.state.variances.noise.variance, context.warmup.is_some() && cooled.is_none());
+        if let Some(cooled) = cooled {
+            heat(model, context.state, cooled);
+            self.seen_best.first().into_iter().for_each(|&first| clear_until(model, context.state, first));
+        }
+        let mut residual = Residual::moved(self.basis.clone(), context, scales)?;
+        move_operator(&mut residual, context, parameters);
+
+        let (operator, rng) = (model.operator_at(&context.state.variances).clone(), &mut *context.rng);
+        let mut scene = Scene::new(model, context.state, &*operator, &self.seen_best, residual);
+        for kind in 0..scene.kinds.len() {
+            crate::interrupt::poll();
+            scene.births_and_deaths(kind, visits, effort.births, learning, rng);
+            if scene.kinds[kind].is_signal() && scene.kinds[kind].widths().is_none() {
+                scene.flip(kind, visits, effort.flips, rng);
+            }
+        }
+        // These keep the number of sources, so each is as likely to be picked on the way back.
+        let count = scene.sources.len();
+        for _ in 0..count {
+            for turn in 0..effort.shifts.max(effort.walks) {
+                let index = rng.random_range(0..count);
+                match scene.sources[index].peak {
+                    Some(_) if turn < effort.walks => _ = scene.walk(index, rng),
+                    None if turn < effort.shifts => scene.shift(index, rng),
+                    _ => {}
+                }
+            }
+        }
+        for first in (0..count).flat_map(|first| std::iter::repeat_n(first, effort.refits)) {
+            let length = rng.random_range(2..=CLUSTER);
+            [1, length]
+                .into_iter()
+                .for_each(|length| _ = scene.refit(first..first + length, cooled.is_some(), rng));
+        }
+        scene.resize(rng);
+        scene.finish(context)?;
+
+        context.state.variances.noise.variance = noise_variance;
+        if learning {
+            visits.learn(model, context.state);
+        }
+        Ok(())
+    }
+
+    fn tuning(&mut self) -> Option<&mut dyn Tuning> {
+        Some(&mut self.learned)
+    }
+}
