@@ -77,12 +77,13 @@ fn sampled(problem: &Problem) -> Fit {
     fit
 }
 
-fn probable(fit: &Fit, kind: EventKind) -> Vec<Event> {
+/// Noise alone now and then makes a faint source more likely than not.
+fn certain(fit: &Fit, kind: EventKind) -> Vec<Event> {
     fit.summary()
         .unwrap()
         .events()
         .iter()
-        .filter(|event| event.is_probable() && event.kind == kind)
+        .filter(|event| event.probability > 0.95 && event.kind == kind)
         .cloned()
         .collect()
 }
@@ -100,7 +101,7 @@ fn peaks_get_their_places_and_areas_and_a_cosmic_ray_is_none() {
     arrays.values[100] += 0.5;
     let problem = problem("prior.signal=peaks", arrays);
     let fit = sampled(&problem);
-    let peaks = probable(&fit, EventKind::Peak);
+    let peaks = certain(&fit, EventKind::Peak);
     assert_eq!(
         peaks.iter().map(|peak| peak.position).collect::<Vec<_>>(),
         PEAKS.map(|peak| peak[0]),
@@ -108,7 +109,7 @@ fn peaks_get_their_places_and_areas_and_a_cosmic_ray_is_none() {
     );
     peaks.iter().zip(PEAKS).for_each(|(peak, [.., area])| assert_has_size(peak, area));
     assert_eq!(
-        probable(&fit, EventKind::Outlier).iter().map(|wild| wild.position).collect::<Vec<_>>(),
+        certain(&fit, EventKind::Outlier).iter().map(|wild| wild.position).collect::<Vec<_>>(),
         [100.0]
     );
 
@@ -122,7 +123,7 @@ fn noise_free_peaks_are_given_the_misfit_of_a_shape_unless_the_noise_is_stated()
     let exact = problem("prior.signal=peaks", spectrum(0.0));
     assert!(says(&exact) && !says(&problem("prior.signal=peaks; noise.sd=1e-4", spectrum(0.0))));
     assert!(!says(&problem("prior.signal=peaks", spectrum(0.01))));
-    probable(&sampled(&exact), EventKind::Peak)
+    certain(&sampled(&exact), EventKind::Peak)
         .iter()
         .zip(PEAKS)
         .for_each(|(peak, [.., area])| assert_has_size(peak, area));
@@ -156,7 +157,7 @@ const TRANSIENTS: &str =
 #[test]
 fn transients_give_their_spikes_and_their_decay() {
     let fit = sampled(&problem(TRANSIENTS, trace()));
-    let spikes = probable(&fit, EventKind::Spike);
+    let spikes = certain(&fit, EventKind::Spike);
     assert_eq!(
         spikes.iter().map(|spike| spike.position as usize).collect::<Vec<_>>(),
         Vec::from_iter((20..400).step_by(53))
@@ -172,7 +173,7 @@ fn an_image_of_counts_lists_its_stars() {
         let problem =
             problem("noise.law=counts; operator.width=1.5; prior.nonnegative=true", sky(background));
         let fit = sampled(&problem);
-        let stars = probable(&fit, EventKind::Spike);
+        let stars = certain(&fit, EventKind::Spike);
         assert_eq!(stars.len(), STARS.len(), "{stars:?}");
         for (star, [row, column, flux]) in stars.iter().zip(STARS) {
             assert!((star.row.unwrap()[0] - row).hypot(star.position - column) < 0.5, "{star:?}");

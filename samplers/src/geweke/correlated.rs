@@ -50,8 +50,9 @@ fn the_correlation_with_the_signal_integrated_out() {
         (0..6).flat_map(|_| listed(MoveNoise::if_correlated(&model, 0.1))).collect()
     });
     let model = learned(super::along_a_line::model(12, BLUR, 2, Start::Free, shared(STUDENT, LEARNED)));
+    // At the chance above, a birth is proposed about as densely as its reverse, and a wrong ratio would not show.
     check_banded(model.clone(), 2500, || {
-        (0..6).flat_map(|_| listed(MoveNoise::if_correlated(&model, 0.1))).collect()
+        (0..6).flat_map(|_| listed(MoveNoise::if_correlated(&model, 0.03))).collect()
     });
 }
 

@@ -141,6 +141,11 @@ fn assert_consistent(model: &Model, state: &State) {
     for (sum, kept) in summed.x.iter().zip(&state.signal.x) {
         assert!((sum - kept).abs() < 1e-5 * size, "the components add up to {sum}, where x is {kept}");
     }
+    for (index, component) in model.components().iter().enumerate() {
+        let Some(surface) = component.surface() else { continue };
+        let least = surface.coefficients(state.component(model, index).values).min();
+        assert!(least > component.constraint().lower_bound() - 1e-9, "a coefficient is {least}");
+    }
     for (i, &reading) in state.variances.noise.readings.iter().enumerate() {
         let datum = model.data()[i];
         let Some([low, high]) =

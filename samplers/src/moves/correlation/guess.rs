@@ -146,3 +146,31 @@ fn burg(forward: &mut [f64], count: usize) -> Vec<f64> {
     };
     (1..=count).map(partial).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stream::stream;
+
+    /// The mean of the inverse density over the draws in a box is that box's volume.
+    #[test]
+    fn the_density_is_that_of_the_draws() {
+        const DRAWS: usize = 200_000;
+        let guess = Guess {
+            partials: vec![0.6, -0.5, 0.4, 0.5],
+            weights: vec![0.0, 0.0, 0.0, 0.0, 1.0],
+            std_dev: 0.1,
+        };
+        let rng = &mut stream(1, 0);
+        let is_inside = |partials: &Vec<f64>| {
+            partials.iter().zip(&guess.partials).all(|(drawn, centre)| (drawn - centre).abs() < 0.1)
+        };
+        let inverse = |_| {
+            guess.draw(rng).filter(is_inside).map_or(0.0, |partials| (-guess.log_density(&partials)).exp())
+        };
+        let inverses: Vec<f64> = (0..DRAWS).map(inverse).collect();
+        let (mean, error) =
+            (inverses.iter().sum::<f64>() / DRAWS as f64, dot(&inverses, &inverses).sqrt() / DRAWS as f64);
+        assert!((mean - 0.2f64.powi(4)).abs() < 4.0 * error && error < 0.02 * mean, "{mean} ± {error}");
+    }
+}
