@@ -155,7 +155,7 @@ mod tests {
     /// The mean of the inverse density over the draws in a box is that box's volume.
     #[test]
     fn the_density_is_that_of_the_draws() {
-        const DRAWS: usize = 200_000;
+        const DRAWS: usize = 1_000_000;
         let guess = Guess {
             partials: vec![0.6, -0.5, 0.4, 0.5],
             weights: vec![0.0, 0.0, 0.0, 0.0, 1.0],
