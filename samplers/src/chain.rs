@@ -20,6 +20,8 @@ pub struct Chain {
     sweep: Box<dyn AnySweep>,
     rng: Stream,
     state: State,
+    /// The latest draw, if that is a projection of the state.
+    projection: Option<State>,
     schedule: Schedule,
     resolution: Resolution,
     thinning: Thinning,
@@ -51,6 +53,7 @@ impl Chain {
             sweep,
             rng,
             state,
+            projection: None,
             schedule,
             resolution,
             thinning,
@@ -97,10 +100,26 @@ impl Chain {
         if let Some(sightings) = &mut self.sightings {
             sightings.extend(self.schedule.sighting(&self.model, &self.state, is_draw));
         }
-        if is_draw {
-            self.state.log_likelihood = self.log_likelihood();
+        Ok(is_draw.then(|| self.draw()))
+    }
+
+    fn draw(&mut self) -> &State {
+        let Self { model, state, projection, from_squares, fitted, .. } = self;
+        let draw = if model.is_projected() { projection.insert(state.clone()) } else { state };
+        let (signal, variances) = (&mut draw.signal, &draw.variances);
+        if model.is_projected() {
+            signal.x.iter_mut().for_each(|x| *x = x.max(0.0));
         }
-        Ok(is_draw.then_some(&self.state))
+        let has_squares = !model.is_projected() && model.likelihood().is_white(&variances.noise);
+        draw.log_likelihood = match from_squares.as_ref().filter(|_| has_squares) {
+            Some(density) => density(variances.noise.variance, signal.squared_residual),
+            None => {
+                fitted.resize(model.data().len(), 0.0);
+                model.predict(signal, variances, fitted);
+                model.likelihood().log_density(&variances.noise, fitted)
+            }
+        };
+        draw
     }
 
     /// Returns whether the state is then a draw.
@@ -126,19 +145,7 @@ impl Chain {
         Ok((*sweeps - *warmup).is_multiple_of(sweeps_per_draw.unwrap_or(1)))
     }
 
-    fn log_likelihood(&mut self) -> f64 {
-        let State { signal, variances, .. } = &self.state;
-        if let Some(density) =
-            self.from_squares.as_ref().filter(|_| self.model.likelihood().is_white(&variances.noise))
-        {
-            return density(variances.noise.variance, signal.squared_residual);
-        }
-        self.fitted.resize(self.model.data().len(), 0.0);
-        self.model.predict(signal, variances, &mut self.fitted);
-        self.model.likelihood().log_density(&variances.noise, &self.fitted)
-    }
-
-    /// Its state after the latest sweep. The log-likelihood is that of the latest draw.
+    /// Its state after the latest sweep, with no projection. The log-likelihood is that of the latest draw, if that had none.
     pub fn state(&self) -> &State {
         &self.state
     }

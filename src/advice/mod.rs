@@ -122,7 +122,7 @@ impl Interface {
             Refusal::TooFewToRank { .. } => &format!("; raise {dashes}draws"),
             Refusal::ReplicateTooLarge { .. } => &format!("; lower {dashes}draws"),
             Refusal::NoTruthToDraw => {
-                "; calibrate with `prior.nonnegative=false`, or with a prior of order 0"
+                "; calibrate with `prior.nonnegative=false`, or with a prior on x and plain normal noise"
             }
         };
         format!("{refusal}{way_out}")

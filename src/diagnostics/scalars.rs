@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use gibbous_samplers::mixing::Statistics;
-use gibbous_samplers::model::{Autoregression, Model, Role};
+use gibbous_samplers::model::{Autoregression, Component, Model, Role};
 
 use crate::Result;
 use crate::problem::Problem;
@@ -53,13 +53,14 @@ impl Series {
 
 /// The statistics of x as the verdict takes them, from this many draws in all.
 ///
-/// Where x is rectified, or only spikes or peaks, a point may be exactly 0 in so many draws that its interval is. That is no sign of a
+/// Where x is rectified or projected, or only spikes or peaks, a point may be exactly 0 in so many draws that its interval is. That is no sign of a
 /// stuck chain.
 pub(super) fn judged_points<'a>(model: &Model, x: &'a [Statistics], draws: usize) -> Cow<'a, [Statistics]> {
     let mut signal = model.components().iter().filter(|component| component.role() == Role::Signal);
-    if !signal
-        .all(|part| part.is_rectified() || part.prior().sparsity().is_some() && part.transform().free() == 0)
-    {
+    let can_be_dark = |part: &Component| {
+        part.is_rectified() || part.prior().sparsity().is_some() && part.transform().free() == 0
+    };
+    if !model.is_projected() && !signal.all(can_be_dark) {
         return x.into();
     }
     let judge = |point: &Statistics| match (point.lower, point.upper) {

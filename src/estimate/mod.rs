@@ -137,7 +137,7 @@ fn estimate_given(
         noise_correlation: (!noise.partials.is_empty())
             .then(|| Autoregression::autocorrelations(&noise.partials, 2)[1]),
         theta_scale: match mode.method {
-            Method::TypicalVariances => {
+            Method::TypicalVariances | Method::Medians => {
                 Some(pilots()?[0].theta).filter(|_| model.leading().prior().learns_scale())
             }
             _ => mode.held_theta.map(|held| held.theta).filter(|_| local),
@@ -168,10 +168,19 @@ fn estimate_given(
         go_on()?;
         estimate.allows_for_theta = widened.is_ok();
         estimate.notes.push(limits_note(mode.method, learns_theta(model), widened));
-    } else if has_intervals {
+    } else if has_intervals || mode.method == Method::Medians {
         estimate.widen(problem, pilots()?, &mode.signal.x, &marginals.x);
     }
-    estimate.check = match mode.method == Method::TypicalVariances || has_intervals {
+    if model.is_projected() || mode.method == Method::Medians {
+        let bounds = vec![model.lower_bound(); model.unknowns()];
+        estimate
+            .lower
+            .iter_mut()
+            .zip(layout.user_x(&bounds))
+            .for_each(|(lower, bound)| *lower = lower.max(bound));
+    }
+    estimate.check = match matches!(mode.method, Method::TypicalVariances | Method::Medians) || has_intervals
+    {
         true => check_draws(problem, &*gaussian, &pilots()?[0].draws, &estimate),
         false => check_mode(problem, &mut *gaussian, &mode)?,
     };
@@ -196,7 +205,7 @@ fn fitted(problem: &Problem, state: &State) -> Vec<f64> {
 fn limits_note(method: Method, learns_theta: bool, widened: Result<()>) -> String {
     let known = match method {
         Method::L1 => "θ as known, and treats each zero as certain",
-        Method::TypicalVariances => "what the chain found as known",
+        Method::TypicalVariances | Method::Medians => "what the chain found as known",
         _ if learns_theta => "θ as known",
         _ => "the kernel as known",
     };
@@ -226,6 +235,9 @@ fn notes(model: &Model, mode: &Mode, state: &State, sd_relative_error: f64) -> V
             "This model has no useful joint mode. The estimate is the exact mean given what a short chain found: \
              {events}its median variances."
         ));
+    }
+    if mode.method == Method::Medians {
+        notes.push("The estimate is each pixel's median in a short chain, and the sd is that at its median variances.".into());
     }
     if let Some(HeldScales { theta, widening, .. }) = mode.held_theta {
         let name = if local { "hyperprior's scale θ₀" } else { "shared θ" };

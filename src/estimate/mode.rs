@@ -40,9 +40,14 @@ pub(super) fn is_sum_of_features(model: &Model) -> bool {
     model.leading().features().is_some()
 }
 
+/// Whether the estimate comes from a short chain on the whole problem, and is no mode.
+pub(super) fn is_from_draws(model: &Model) -> bool {
+    is_sum_of_features(model) || model.leading().is_rectified()
+}
+
 /// Refuses a prior whose density is infinite where an increment is 0, or whose update is unknown.
 pub(crate) fn require_mode(model: &Model) -> Result<()> {
-    let (Prior::Local(hyperprior), false) = (model.leading().prior(), is_sum_of_features(model)) else {
+    let (Prior::Local(hyperprior), false) = (model.leading().prior(), is_from_draws(model)) else {
         return Ok(());
     };
     let cause = match hyperprior.law {
@@ -63,6 +68,7 @@ impl Mode {
         go_on: GoOn,
     ) -> Result<Self> {
         match model.closed_form() {
+            _ if model.leading().is_rectified() => Self::of_medians(model, gaussian, &pilots()?[0].draws),
             _ if !is_sum_of_features(model) && model.likelihood().has_latent_readings() => {
                 let pilots = pilots()?;
                 let held = || HeldScales::from_pilots(pilots, go_on);

@@ -92,6 +92,7 @@ impl Estimate {
             Method::Alternation => "MAP by alternation",
             Method::L1 => "The ℓ¹ mode",
             Method::TypicalVariances => "The mean at typical variances",
+            Method::Medians => "The median of a short chain",
         };
         let mut text = match (self.converged, iterations) {
             (_, 0) => format!("{method}.\n"),

@@ -47,6 +47,8 @@ pub enum Method {
     L1,
     /// One solve, for the most probable events and typical variances of a short chain.
     TypicalVariances,
+    /// Each pixel's median in a short chain, for a rectified image.
+    Medians,
 }
 
 /// A term of the background, such as a regression's intercept; or a learned number of the operator.

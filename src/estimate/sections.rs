@@ -6,7 +6,7 @@ use gibbous_samplers::model::{Component, Lattice, Line, Model, Prior, Start, Tra
 use gibbous_samplers::operator::{Banded, ImageBlur, Operator, Outside};
 use nalgebra::DMatrix;
 
-use super::mode::is_sum_of_features;
+use super::mode::is_from_draws;
 use crate::problem::{Grid, Problem};
 
 const SECTIONS: usize = 8;
@@ -34,7 +34,7 @@ pub(super) fn sections(problem: &Problem) -> Vec<Section> {
     let learns_operator = !model.operator_family().parameters().is_empty();
     let nothing_to_learn =
         model.leading().prior().fixed().is_some() && !model.likelihood().learns_correlation();
-    let whole = is_sum_of_features(model) || learns_operator || model.likelihood().has_latent_readings();
+    let whole = is_from_draws(model) || learns_operator || model.likelihood().has_latent_readings();
     if nothing_to_learn || whole {
         return Vec::new();
     }

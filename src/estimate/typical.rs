@@ -1,6 +1,7 @@
 //! The estimate for a sum of features, whose spike-and-slab posterior has no useful joint mode.
 //!
-//! It is the Gaussian mean given the most probable events, with every other variance at a typical value.
+//! It is the Gaussian mean given the most probable events, with every other variance at a typical value. A rectified
+//! image has such variances too.
 
 use gibbous_samplers::gaussian::Gaussian;
 use gibbous_samplers::mixing::median;
@@ -46,12 +47,21 @@ impl Mode {
             let mut mode = Self::given(Method::TypicalVariances, model, gaussian, variances)?;
             let mut state = State::given(model, mode.signal.clone(), mode.variances.clone());
             if !drop_forbidden(model, &mut state) {
-                // What may still break a bound is an image's smooth part.
+                // What may still break a bound is an image's smooth part, or a sum that is to be projected.
                 mode.signal.x.iter_mut().for_each(|x| *x = x.clamp(model.lower_bound(), f64::INFINITY));
                 return Ok(mode);
             }
             variances = state.variances;
         }
+    }
+
+    /// For a rectified image, whose mode no solve gives: each pixel's median, which is exactly 0 where it is dark.
+    pub(super) fn of_medians(model: &Model, gaussian: &mut dyn Gaussian, draws: &[State]) -> Result<Self> {
+        let draws = Vec::from_iter(draws);
+        let mut mode = Self::given(Method::Medians, model, gaussian, medians(model, &draws).variances)?;
+        mode.signal.parts = each_median(&draws, |draw| &draw.signal.parts);
+        model.sum_components(&mut mode.signal, &[]);
+        Ok(mode)
     }
 
     pub(super) fn given(

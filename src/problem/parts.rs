@@ -169,6 +169,7 @@ impl Setting<'_> {
         for keys in long_form.iter_mut().filter(|keys| keys.is_signal()) {
             parts.push(x.component(keys, spec, series)?);
         }
+        parts[0].1[0] = parts[0].1[0].clone().projecting_x(prior.is_projected());
         parts.extend(background);
         if spec.has_outliers() {
             parts.push(own_part(lines.data.outliers()?));

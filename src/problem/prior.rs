@@ -20,7 +20,7 @@ const LOCAL_SHAPE: f64 = 0.5;
 
 /// Why a constraint rules out other parts.
 pub(super) const ONE_PART: &str =
-    "only spikes and peaks, or x under one prior over a flat baseline, can be kept non-negative";
+    "x can be kept non-negative under `prior.signal`, or under one prior over a flat baseline";
 
 /// What one prior speaks of.
 pub(super) struct Increments<'a> {
@@ -52,7 +52,9 @@ pub(super) fn default_parts(spec: &mut Spec, image: bool) -> bool {
     }
     let line =
         !image && spec.operator.names.is_none() && spec.operator.kind != Some(OperatorKind::Exponential);
-    let usual = line && !spec.states_prior() && spec.prior.nonnegative != Some(true);
+    // A matrix may be so ill-conditioned that only the constraint itself holds x down.
+    let truncated = spec.prior.nonnegative == Some(true) && spec.operator.kind == Some(OperatorKind::Matrix);
+    let usual = line && !spec.states_prior() && !truncated;
     if usual {
         spec.prior.signal = Some(vec![SignalPart::Jumps, SignalPart::Kinks, SignalPart::Smooth]);
     }
@@ -82,7 +84,10 @@ pub(super) fn choose(
         notes.push("Amplitudes may be negative. If they cannot be, use `prior.nonnegative=true`.".into());
     }
     if nonnegative && !(stated || exponential || regression || image) {
-        notes.push("x has one smooth prior, since a sum of jumps, kinks and a smooth part cannot be kept non-negative.".into());
+        notes.push("x has one smooth prior, truncated at 0.".into());
+    }
+    if prior.is_projected() && !image {
+        notes.push("Each draw of x is set to 0 wherever its parts sum to less.".into());
     }
     let order = match prior.signal.is_some() || stated && !prior.is_single() {
         true => prior.choose_parts().map(|()| Some(1))?,
@@ -226,9 +231,14 @@ impl PriorSpec {
         self.has_peaks() || only_spikes && self.nonnegative == Some(true)
     }
 
+    /// Whether x is a sum of parts with either sign, and is 0 where that is negative. Truncation would flatten them.
+    pub(super) fn is_projected(&self) -> bool {
+        self.nonnegative == Some(true) && self.signal.is_some() && !self.has_sources()
+    }
+
     /// Why x under these keys must be of one part, if it must.
     pub(super) fn against_parts(&self) -> Option<String> {
-        (self.nonnegative == Some(true) && !self.has_sources())
+        (self.nonnegative == Some(true) && self.signal.is_none())
             .then(|| format!("it cannot be combined with prior.nonnegative: {ONE_PART}"))
     }
 

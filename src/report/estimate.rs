@@ -20,6 +20,7 @@ impl Report {
         let (subject, label) = match estimate.method {
             Method::LeastSquares => ("Least-squares estimate", "least-squares estimate"),
             Method::TypicalVariances => ("Point estimate", "mean at typical variances"),
+            Method::Medians => ("Point estimate", "median of a short chain"),
             _ => ("MAP estimate", "most probable value"),
         };
         let (name, caption) = match estimate.allows_for_theta {

@@ -66,7 +66,10 @@ impl Report {
 fn shows_analytic(problem: &Problem) -> bool {
     let (model, layout) = (problem.model(), problem.layout());
     let affordable = model.leading().prior().hyperprior().is_none() || model.unknowns() <= MOST_ALTERNATED;
-    layout.grid.positions().is_some() && model.binding_constraint().is_none() && affordable
+    layout.grid.positions().is_some()
+        && model.lower_bound() < 0.0
+        && model.binding_constraint().is_none()
+        && affordable
 }
 
 /// `check` is `None` for a prior.

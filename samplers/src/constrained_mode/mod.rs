@@ -30,7 +30,7 @@ impl ConstrainedMode {
     pub fn admit(model: &Model) -> Result<()> {
         match model.binding_constraint() {
             None => Ok(()),
-            Some(_) if model.has_sources() => Ok(()),
+            Some(_) if model.has_sources() || model.leading().is_rectified() => Ok(()),
             Some(_) if model.leading().transform().lattice().is_some() => {
                 Err(Unsupported::ConstrainedImageMode.into())
             }

@@ -35,6 +35,8 @@ pub struct Component {
     transform: Transform,
     prior: Prior,
     constraint: Constraint,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) projects_x: bool,
 }
 
 impl Component {
@@ -49,6 +51,7 @@ impl Component {
             transform,
             prior,
             constraint: Constraint::None,
+            projects_x: false,
         })
     }
 
@@ -79,6 +82,7 @@ impl Component {
             features: None,
             prior: Prior::Fixed(Vec::new()),
             constraint: Constraint::None,
+            projects_x: false,
         })
     }
 
@@ -99,6 +103,11 @@ impl Component {
     /// Its values cannot be negative.
     pub fn positive(self) -> Self {
         self.with_constraint(Constraint::NonNegative)
+    }
+
+    /// For the first component of a sum of features: whether the model [is projected](super::Model::is_projected).
+    pub fn projecting_x(self, projects_x: bool) -> Self {
+        Self { projects_x, ..self }
     }
 
     /// The same name, role and constraint, with no basis, under another transform and prior.

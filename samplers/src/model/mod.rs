@@ -95,7 +95,9 @@ impl Model {
         if n == 0 {
             return Err(Invalid::Empty("unknowns").into());
         }
-        if components.iter().any(|component| component.marks() > 0 && component.role() != Role::Signal) {
+        if components.iter().any(|component| component.marks() > 0 && component.role() != Role::Signal)
+            || components[0].projects_x && components[0].features().is_none()
+        {
             return Err(Unsupported::Components.into());
         }
         let is_image = |component: &Component| {
@@ -204,10 +206,16 @@ impl Model {
         })
     }
 
+    /// Whether a draw's x is 0 wherever its components sum to less. They are sampled with no constraint, so this
+    /// projects their posterior (Lin and Dunson 2014). [`Model::sum_components`] undoes it.
+    pub fn is_projected(&self) -> bool {
+        self.leading().projects_x
+    }
+
     /// The least value that x can take, as far as the constraints alone tell.
     pub fn lower_bound(&self) -> f64 {
         let signal = self.components.iter().filter(|component| component.role() == Role::Signal);
-        signal.map(Component::lower_bound).sum()
+        if self.is_projected() { 0.0 } else { signal.map(Component::lower_bound).sum() }
     }
 
     /// The variances, if they are all given and the posterior is Gaussian.

@@ -28,7 +28,9 @@ const MOST_BYTES: f64 = 2e9;
 pub struct Calibrator {
     pub(super) seed: u64,
     pub(super) inference: Inference,
-    prior: Sampler,
+    truths: Sampler,
+    /// The problem's own model, if truths are drawn from its posterior (Säilynoja and others 2025).
+    first_measurement: Option<Arc<Model>>,
     notes: Vec<Finding>,
 }
 
@@ -75,15 +77,32 @@ impl Calibrator {
         let mut notes = Vec::new();
         let mut note = |sentence: &str| notes.push(Finding::note(Topic::Replicates, sentence));
         let mut model = problem.model().clone();
+        if model.is_projected() {
+            model = Arc::new(model.with_leading(model.leading().clone().projecting_x(false))?);
+            note("This tests the draws before their negative values are set to 0.");
+        }
+        let mut first_measurement = None;
+        // Pinning a free level loses nothing only while inference shifts with it, and a constraint ends that.
         if model
             .components()
             .iter()
             .any(|one| one.constraint() != Constraint::None && one.transform().free() > 0)
         {
-            model = Arc::new(from_zero(&model)?);
-            note(
-                "Under x ≥ 0 a free level cannot be drawn from its flat prior, so this tests prior.start = \"zero\".",
-            );
+            if let Some(leading) = model.leading().starting_from_zero().filter(|_| !model.has_sources()) {
+                model = Arc::new(model.with_leading(leading)?);
+                note(
+                    "Under x ≥ 0 a free level cannot be drawn from its flat prior, so this tests prior.start = \"zero\".",
+                );
+            } else if model.increment_count() == 0 {
+                return Err(Refusal::NoTruthToDraw.into());
+            } else {
+                first_measurement = Some(model.clone());
+                model = with_repeat(&model, model.data())?;
+                note(
+                    "Under x ≥ 0 a free level cannot be drawn from its flat prior. So each truth comes from the posterior, \
+                     and is inferred from the data together with a simulated repeat of them.",
+                );
+            }
         }
         if model.likelihood().has_latent_readings() && model.free() > 0 {
             model = Arc::new(read_exactly(&model)?);
@@ -95,13 +114,17 @@ impl Calibrator {
         if problem.spec().noise.law == Some(NoiseLaw::Counts) {
             note("The replicates have Gaussian noise, with the variances that the actual counts gave.");
         }
-        let prior =
-            Sampler::prior(if model.increment_count() == 0 { pinned(&model)? } else { model.clone() })?;
+        let truths = match &first_measurement {
+            Some(first) => Sampler::posterior(first.clone(), Options::default())?,
+            None => {
+                Sampler::prior(if model.increment_count() == 0 { pinned(&model)? } else { model.clone() })?
+            }
+        };
         let inference = Inference::new(problem, model, settings)?;
         if inference.tested.stride > 1 {
             note(&format!("The envelopes are tested on one point in {}.", inference.tested.stride));
         }
-        Ok(Self { seed: seed_or_random(settings.sampling.seed), inference, prior, notes })
+        Ok(Self { seed: seed_or_random(settings.sampling.seed), inference, truths, first_measurement, notes })
     }
 
     /// Draws a truth and its data, samples their posterior, and compares.
@@ -134,7 +157,7 @@ impl Calibrator {
         let mut rng = stream(self.seed, index);
         for redrawn in 0..MOST_REDRAWS {
             go_on()?;
-            if let Some((truth, model)) = self.simulate(&mut rng)? {
+            if let Some((truth, model)) = self.simulate(&mut rng, go_on)? {
                 let posterior = tested.sample(&mut chains(model, rng.random())?, settings, go_on)?;
                 return tested.judge(&posterior, &truth, redrawn, &mut rng);
             }
@@ -145,10 +168,15 @@ impl Calibrator {
     /// A truth with its model, or `None` if floating point cannot hold its data.
     ///
     /// That choice looks at the data alone, so it leaves each posterior, and so the law of the ranks, as it was.
-    fn simulate(&self, rng: &mut Stream) -> Result<Option<(State, Arc<Model>)>> {
-        let model = &self.inference.model;
-        let mut chain = self.prior.chain(rng.random(), 0, self.prior.default_warmup())?;
+    fn simulate(
+        &self,
+        rng: &mut Stream,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<Option<(State, Arc<Model>)>> {
+        let model = self.first_measurement.as_ref().unwrap_or(&self.inference.model);
+        let mut chain = self.truths.chain(rng.random(), 0, self.truths.default_warmup())?;
         let mut truth = loop {
+            go_on()?;
             match chain.step() {
                 Ok(Some(state)) => break state.clone(),
                 Ok(None) => {}
@@ -172,7 +200,10 @@ impl Calibrator {
         if data.iter().zip(scales).any(|(datum, scale)| !datum.is_finite() || datum.abs() / scale > limit) {
             return Ok(None);
         }
-        let model = self.inference.with_data(data)?;
+        let model = match self.first_measurement {
+            Some(_) => with_repeat(model, &data)?,
+            None => self.inference.with_data(data)?,
+        };
         truth.log_likelihood = model.likelihood().log_density(&truth.variances.noise, &clean);
         Ok(Some((truth, model)))
     }
@@ -185,13 +216,12 @@ fn pinned(model: &Model) -> Result<Arc<Model>> {
     Ok(Arc::new(model.with_leading(model.leading().restated(transform, prior)?)?))
 }
 
-/// Pinning a free level loses nothing only while inference shifts with it, and a constraint ends that.
-fn from_zero(model: &Model) -> Result<Model> {
-    let leading = model.leading().starting_from_zero().ok_or(Refusal::NoTruthToDraw)?;
-    Ok(model.with_leading(leading)?)
+fn with_repeat(model: &Model, repeat: &[f64]) -> Result<Arc<Model>> {
+    let likelihood = model.likelihood().with_repeat(repeat).ok_or(Refusal::NoTruthToDraw)?;
+    Ok(Arc::new(Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?))
 }
 
-/// Limits and a lattice of readings end it too.
+/// Under limits or a lattice of readings, inference does not shift with a free level.
 fn read_exactly(model: &Model) -> Result<Model> {
     let likelihood = model.likelihood().clone().with_readout(None);
     Ok(Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?)

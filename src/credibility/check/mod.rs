@@ -130,13 +130,17 @@ fn with_unknown_variances(
     for (state, conditional) in
         compared.iter().zip(conditionals.collect::<Result<Vec<_>>>()?.iter().flatten())
     {
-        tally.add(problem.layout().user_x(&state.signal.x), conditional);
+        let mut unprojected = state.signal.clone();
+        if model.is_projected() {
+            model.sum_components(&mut unprojected, &state.variances.marks);
+        }
+        tally.add(problem.layout().user_x(&unprojected.x), conditional);
     }
     let (comparison, finding) = tally.finish(problem.layout(), false);
     check.gamma = Some(comparison);
     check.findings.insert(0, finding);
 
-    if learns_theta(model) {
+    if learns_theta(model) && !model.is_projected() {
         let (plug_in, sentence) = match plug_in(fit, gaussian, states.to_vec()) {
             Ok((plug_in, sentence)) => (Some(plug_in), sentence),
             Err(_) if require_mode(model).is_err() => {

@@ -144,6 +144,22 @@ impl Likelihood {
         Ok(Self { data: data.into(), ..self.clone() })
     }
 
+    /// The likelihood of its data and of this `repeat` of them together. Their means stand for both, and their
+    /// differences go into the prior of σ². `None` unless the errors are normal, independent and read exactly.
+    pub fn with_repeat(&self, repeat: &[f64]) -> Option<Self> {
+        let pairs = || self.data.iter().zip(repeat);
+        let squares: f64 =
+            pairs().zip(&*self.weights).map(|((a, b), weight)| 0.5 * weight * (a - b).powi(2)).sum();
+        (!self.has_latents() && self.autoregression.is_none() && repeat.len() == self.data.len()).then(|| {
+            Self {
+                data: pairs().map(|(a, b)| 0.5 * (a + b)).collect(),
+                weights: self.weights.iter().map(|weight| 2.0 * weight).collect(),
+                variance: self.variance.updated(self.observed, squares),
+                ..self.clone()
+            }
+        })
+    }
+
     /// The likelihood of these data alone.
     pub fn select(&self, rows: &[usize]) -> Result<Self> {
         let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();

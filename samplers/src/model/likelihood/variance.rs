@@ -60,6 +60,14 @@ impl NoiseVariance {
         }
     }
 
+    /// What is known after `count` errors with this weighted sum of `squares`.
+    pub(super) fn updated(mut self, count: usize, squares: f64) -> Self {
+        if let Self::InverseGamma { shape, scale } | Self::Bounded { shape, scale, .. } = &mut self {
+            (*shape, *scale) = (*shape + 0.5 * count as f64, *scale + 0.5 * squares);
+        }
+        self
+    }
+
     /// The prior log density of `log σ²`, up to a constant.
     pub(crate) fn log_density_of_log(&self, variance: f64) -> f64 {
         match *self {
