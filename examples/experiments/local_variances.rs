@@ -33,5 +33,5 @@ pub fn run(figures: &Path) -> gibbous::Result<()> {
     Report::of_fit(&fit, None)?
         .figure("estimate")
         .expect("a posterior has one")
-        .save(figures.join("boxcar.svg"))
+        .save(figures.join("boxcar-learned.svg"))
 }

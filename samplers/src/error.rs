@@ -154,6 +154,10 @@ pub enum Unsupported {
     ConstrainedImagePrior,
     #[error("the non-negative mode of an image needs a prior of order 0")]
     ConstrainedImageMode,
+    #[error(
+        "the Poisson law needs x to be made of positive sources, and independent data that are read exactly"
+    )]
+    Counting,
     #[error("not one of {tries} draws from this prior was non-negative")]
     NoFeasibleDraw { tries: usize },
 }

@@ -135,7 +135,7 @@ fn a_level_under_contaminated_errors_agrees_with_quadrature() {
     let data = vec![0.3, -0.5, 0.1, 0.8, 6.0];
     let (flat, none) = (Transform::Line(Line::flat(1)), Prior::Fixed(Vec::new()));
     let model = plain_model(DMatrix::repeat(5, 1, 1.0), data.clone(), NoiseVariance::Known(1.0), flat, none);
-    let model = model.with_likelihood(model.likelihood().clone().with_mixture(Some(Arc::new(Contaminated))));
+    let model = model.under(model.likelihood().clone().with_mixture(Some(Arc::new(Contaminated))));
 
     let posterior = |level: f64| data.iter().map(|datum| density((datum - level).powi(2))).product::<f64>();
     let found = model.likelihood().log_density(&model.likelihood().state(1.0), &[0.4; 5]);

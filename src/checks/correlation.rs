@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use gibbous_samplers::mixing::median;
-use gibbous_samplers::model::{Autoregression, Model};
+use gibbous_samplers::model::Autoregression;
 use gibbous_samplers::{Options, Sampler, State};
 
 use super::{Finding, MATERIAL, Outcome, Topic, short_chain};
@@ -39,6 +39,7 @@ fn could_be_learned(problem: &Problem) -> bool {
         && problem.layout().data.positions().is_some()
         && !model.likelihood().autoregression().is_some_and(Autoregression::is_from_covariance)
         && !model.likelihood().learns_correlation()
+        && model.likelihood().counting().is_none()
 }
 
 /// `envelope` is the pointwise 95% one, on the user's grid. Residuals that are `patterned` need no first look.
@@ -58,7 +59,7 @@ fn test(problem: &Problem, envelope: &Band, patterned: bool) -> Result<Finding> 
     let process =
         learned_process(problem.layout().data.positions().unwrap_or_default(), &problem.spec().prior);
     let likelihood = model.likelihood().clone().with_autoregression(Some(process))?;
-    let freed = Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?;
+    let freed = model.with_likelihood(likelihood)?;
     let sampler = Sampler::posterior(Arc::new(freed), Options::default())?;
     let limit = MATERIAL * inflation(&model.likelihood().state(1.0).partials);
     let correlated = |draws: &[State]| {

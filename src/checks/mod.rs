@@ -71,9 +71,12 @@ impl Check {
             .findings
             .iter()
             .any(|one| (one.topic, one.outcome) == (Topic::Autocorrelation, Outcome::Failed));
-        check
-            .findings
-            .extend(correlation::examine(problem, envelope, patterned).into_iter().chain(influence));
+        // Beside an overstated level, a strong correlation would only be a way to lower the noise.
+        let is_overstated =
+            check.residuals.as_ref().is_some_and(|found| found.mean_square < MATERIAL.recip());
+        let correlation =
+            (!is_overstated).then(|| correlation::examine(problem, envelope, patterned)).flatten();
+        check.findings.extend(correlation.into_iter().chain(influence));
         check.findings.extend(width::examine(problem, states));
         check.concluded()
     }

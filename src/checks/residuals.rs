@@ -4,9 +4,9 @@
 //! under its own noise, are independent normals exactly (Johnson 2007). A fit's own residuals are not: they are too
 //! small and too rough.
 
-use gibbous_samplers::State;
 use gibbous_samplers::mixing::median;
 use gibbous_samplers::model::{Autoregression, NoiseVariance};
+use gibbous_samplers::{State, stream};
 use statrs::distribution::{Beta, ContinuousCDF};
 
 use super::tails::{chi_squared_above, chi_squared_below, normal_above};
@@ -32,7 +32,14 @@ impl Pattern {
         let model = problem.model();
         let mut residuals = vec![0.0; model.data().len()];
         model.residuals(&state.signal, &state.variances, &mut residuals);
-        model.likelihood().given(&state.variances.noise).standardise(&mut residuals);
+        let (likelihood, noise, rng) = (model.likelihood(), &state.variances.noise, &mut stream(0, 0));
+        match likelihood.counting() {
+            None => likelihood.given(noise).standardise(&mut residuals),
+            Some(law) => (0..).zip(&mut residuals).zip(model.data()).for_each(|((i, residual), &datum)| {
+                let score = law.normal_score(datum, datum - *residual, noise.variance, rng);
+                *residual = if likelihood.is_observed(i) { score } else { 0.0 };
+            }),
+        }
         let block =
             |(i, sum): (usize, f64)| BlockSum { sum, count: u32::from(model.likelihood().is_observed(i)) };
         let mut blocks: Vec<BlockSum> = residuals.into_iter().enumerate().map(block).collect();

@@ -86,6 +86,11 @@ pub(super) fn build(
         gibbous_samplers::Error::Invalid(Invalid::RepeatedName(name)) => components::taken(&name),
         other => other.into(),
     })?;
+    // A prior mean is taken from the data, which are then no counts.
+    let model = match spec.noise.camera()?.filter(|_| spec.prior.mean.is_none()) {
+        Some(camera) => camera.count_exactly(model, image)?,
+        None => model,
+    };
     readout::require_proper(&model)?;
     let truth = truth(&arrays, &data, &layout)?;
     let quantities = quantity::quantities(&mut spec, &layout, &model)?;

@@ -136,7 +136,7 @@ pub(super) fn require_proper(model: &Model) -> Result<()> {
     let count = weights.iter().filter(|&&weight| weight > 0.0).count();
     let are_independent = || -> gibbous_samplers::Result<()> {
         let rest = Likelihood::new(model.data().to_vec(), weights, likelihood.variance())?;
-        let rest = Model::new(rest, model.operator_family().clone(), model.components().to_vec())?;
+        let rest = model.with_likelihood(rest)?;
         gibbous_samplers::solver(&rest, None).map(drop)
     };
     if count > model.free() && (model.increment_count() > 0 || are_independent().is_ok()) {

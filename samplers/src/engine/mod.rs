@@ -28,7 +28,7 @@ use crate::model::{Constraint, Model};
 /// How the Gaussian posterior of x is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
-    /// Any operator, cut to its numerical rank.
+    /// A line under any operator of moderate size, cut to its numerical rank.
     Dense,
     /// A short kernel along a long signal, in linear time.
     Banded,

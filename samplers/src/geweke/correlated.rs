@@ -15,7 +15,7 @@ use crate::operator::Start;
 use crate::support::Vary;
 
 fn with_process(model: Model, process: Autoregression) -> Model {
-    model.with_likelihood(model.likelihood().clone().with_autoregression(Some(process)).unwrap())
+    model.under(model.likelihood().clone().with_autoregression(Some(process)).unwrap())
 }
 
 fn learned(model: Model) -> Model {
@@ -39,7 +39,7 @@ fn the_correlation_given_the_signal() {
     // A tight prior ties σ² to the correlation, so that it shows if one moves without the other.
     let few = super::along_a_line::model(4, BLUR, 0, Start::Zero, local(STUDENT, KNOWN));
     let tight = NoiseVariance::InverseGamma { shape: 200.0, scale: 200.0 };
-    let few = learned(few.with_likelihood(Likelihood::white(few.data().to_vec(), tight).unwrap()));
+    let few = learned(few.under(Likelihood::white(few.data().to_vec(), tight).unwrap()));
     check_dense(few.clone(), 3000, |_| listed(DrawCorrelation::new(&few)));
 }
 

@@ -20,6 +20,7 @@ use rand_distr::{Gamma, StandardNormal};
 
 use crate::model::{Model, State, Whitening};
 use crate::moves::Context;
+use crate::moves::metropolis::accepts;
 use crate::moves::resolution::Resolution;
 use crate::moves::sweep::AnySweep;
 use crate::sampler::Sampler;
@@ -93,10 +94,19 @@ fn at_any_level(model: &Model, mut state: State, rng: &mut Stream) -> Option<Sta
     }
     for (index, component) in model.components().iter().enumerate() {
         let Some(surface) = component.surface() else { continue };
-        let values = state.component_mut(model, index).values;
-        values[0] = rng.random_range(0.0..6.0);
-        component.constraint().allows(surface.coefficients(values).as_slice()).then_some(())?;
+        let share = state.component_mut(model, index);
+        share.values[0] =
+            if component.transform().free() > 0 { rng.random_range(0.0..6.0) } else { share.increments[0] };
+        component.constraint().allows(surface.coefficients(share.values).as_slice()).then_some(())?;
         model.sum_components(&mut state.signal, &state.variances.marks);
+    }
+    if let Some(law) = model.likelihood().counting() {
+        // What a negative rate pays is no probability of any datum, and so belongs to the prior.
+        let mut fit = vec![0.0; model.data().len()];
+        model.predict(&state.signal, &state.variances, &mut fit);
+        let observed = (0..fit.len()).filter(|&i| model.likelihood().is_observed(i));
+        let paid: f64 = observed.map(|i| law.counts(fit[i]).min(0.0)).sum();
+        accepts(paid / state.variances.noise.variance, rng).then_some(())?;
     }
     Some(state)
 }
@@ -112,14 +122,17 @@ fn with_fresh_data(model: &Model, state: &mut State, rng: &mut Stream) -> Arc<Mo
     };
     let mut errors: Vec<f64> = (0..data.len()).map(&mut error).collect();
     whitening.invert(&mut errors);
-    data.iter_mut().zip(errors).for_each(|(datum, error)| *datum += error);
+    match model.likelihood().counting() {
+        Some(_) => model.likelihood().simulate(noise, &mut data, rng),
+        None => data.iter_mut().zip(errors).for_each(|(datum, error)| *datum += error),
+    }
     let mut fresh = model.clone();
     if let Some(readout) = model.likelihood().readout() {
         // With its origin anywhere, a lattice whose step divides 1 favours no level.
         let readout = readout.clone().less(vec![rng.random(); data.len()]);
         state.variances.noise.readings.clone_from(&data);
         readout.record_all(&mut data);
-        fresh = model.with_likelihood(model.likelihood().clone().with_readout(Some(readout)));
+        fresh = model.under(model.likelihood().clone().with_readout(Some(readout)));
     }
     let fresh = fresh.with_data(data).unwrap();
     state.signal.squared_residual = weighted_residuals(&fresh, state).iter().map(|r| r * r).sum();

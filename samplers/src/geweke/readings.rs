@@ -17,7 +17,7 @@ use crate::operator::{Outside, Start};
 use crate::support::Vary;
 
 fn read(model: Model, readout: Readout) -> Model {
-    model.with_likelihood(model.likelihood().clone().with_readout(Some(readout)))
+    model.under(model.likelihood().clone().with_readout(Some(readout)))
 }
 
 fn clipped(model: Model) -> Model {
@@ -33,7 +33,7 @@ fn both(model: Model) -> Model {
 }
 
 fn correlated(model: Model, process: Autoregression) -> Model {
-    model.with_likelihood(model.likelihood().clone().with_autoregression(Some(process)).unwrap())
+    model.under(model.likelihood().clone().with_autoregression(Some(process)).unwrap())
 }
 
 fn line(prior: Prior) -> Model {

@@ -156,3 +156,32 @@ fn whole_sweeps_keep_the_joint_law() {
     let dense: Arc<dyn Operator> = Arc::new(decaying(0.6).to_dense());
     check_whole_sweep(model(&[Shape::Spikes], dense, |white| white), 1000, Engine::Sources);
 }
+
+/// Counts of about 1, with a stand-in that is far off. No level is free, since the law would not shift with it.
+fn counted(model: Model, gain: f64, dispersion: f64) -> Model {
+    let likelihood = model.likelihood().clone().with_known_variance(dispersion);
+    let proper = |component: &Component| match component.basis().filter(|_| component.surface().is_some()) {
+        Some(surface) => {
+            let waves = Transform::Line(Line::coefficients(surface.columns(), 0));
+            component.restated(waves, component.prior().clone()).unwrap().with_basis(surface.clone()).ok()
+        }
+        None => Some(component.clone()).filter(|_| component.transform().free() == 0),
+    };
+    let likelihood = likelihood.with_counting(Some(Counting::new(gain, 0.0).unwrap()));
+    Model::new(likelihood, model.operator_family().clone(), model.components().iter().filter_map(proper))
+        .unwrap()
+}
+
+#[test]
+fn moves_on_a_line_of_counts_keep_the_joint_law() {
+    let line = |shapes: &[Shape]| counted(model(shapes, uncertain_decay(), |white| white), 0.5, 1.5);
+    check(line(&[Shape::Spikes]), 2000, NONE);
+    check(line(&[PEAKS]), 1500, Effort { walks: 3, refits: 2, ..NONE });
+    check_whole_sweep(line(&[Shape::Spikes, PEAKS]), 1000, Engine::Sources);
+}
+
+#[test]
+fn moves_in_an_image_of_counts_keep_the_joint_law() {
+    check(counted(sky(Outside::Unknown, Constraint::NonNegative), 0.3, 1.0), 3000, NONE);
+    check_whole_sweep(counted(sky(Outside::Reflect, Constraint::None), 0.5, 1.0), 1000, Engine::Sources);
+}

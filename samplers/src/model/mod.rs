@@ -26,8 +26,8 @@ pub use component::{Component, Role};
 pub use constraint::Constraint;
 pub use features::{Bell, Features, Shape};
 pub use likelihood::{
-    Autoregression, GaussianForm, Likelihood, NoiseState, NoiseVariance, Readout, ScaleMixture, StudentT,
-    Whitening, are_uneven,
+    Autoregression, Counting, GaussianForm, Likelihood, NoiseState, NoiseVariance, Readout, ScaleMixture,
+    StudentT, Whitening, are_uneven,
 };
 pub use line_parts::{Free, LineParts};
 pub(crate) use linear::LinearProblem;
@@ -111,12 +111,22 @@ impl Model {
         }
         let model = Self { likelihood, family, places: places(&components), components };
         model.require_distinct_names()?;
+        let noise = &model.likelihood;
+        if noise.counting().is_some()
+            && (!model.has_sources() || noise.has_latents() || noise.autoregression().is_some())
+        {
+            return Err(Unsupported::Counting.into());
+        }
         Ok(model)
     }
 
     /// The same model of other data.
     pub fn with_data(&self, data: Vec<f64>) -> Result<Self> {
         Ok(Self { likelihood: self.likelihood.with_data(data)?, ..self.clone() })
+    }
+
+    pub fn with_likelihood(&self, likelihood: Likelihood) -> Result<Self> {
+        Self::new(likelihood, self.family.clone(), self.components.clone())
     }
 
     /// The same model with another first component.

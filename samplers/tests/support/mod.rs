@@ -22,7 +22,7 @@ pub fn plain_model(
 }
 
 pub trait Vary {
-    fn with_likelihood(&self, likelihood: Likelihood) -> Model;
+    fn under(&self, likelihood: Likelihood) -> Model;
     fn with_operator(&self, operator: impl Into<OperatorFamily>) -> Model;
     /// `weight` is given each datum's index and its present weight.
     fn with_weights(&self, weight: impl FnMut(usize, f64) -> f64) -> Model;
@@ -34,8 +34,8 @@ pub trait Vary {
 }
 
 impl Vary for Model {
-    fn with_likelihood(&self, likelihood: Likelihood) -> Model {
-        Model::new(likelihood, self.operator_family().clone(), self.components().to_vec()).unwrap()
+    fn under(&self, likelihood: Likelihood) -> Model {
+        self.with_likelihood(likelihood).unwrap()
     }
 
     fn with_operator(&self, operator: impl Into<OperatorFamily>) -> Model {
@@ -53,7 +53,7 @@ impl Vary for Model {
 
     fn with_student_noise(&self, degrees_of_freedom: f64) -> Model {
         let student = Arc::new(StudentT::new(degrees_of_freedom).unwrap());
-        self.with_likelihood(self.likelihood().clone().with_mixture(Some(student)))
+        self.under(self.likelihood().clone().with_mixture(Some(student)))
     }
 
     fn with_columns(&self, background: DMatrix<f64>) -> Model {
@@ -72,7 +72,7 @@ impl Vary for Model {
 
 fn restated(model: &Model, weights: Vec<f64>, variance: NoiseVariance) -> Model {
     let likelihood = Likelihood::new(model.data().to_vec(), weights, variance).unwrap();
-    model.with_likelihood(likelihood.with_mixture(model.likelihood().mixture().cloned()))
+    model.under(likelihood.with_mixture(model.likelihood().mixture().cloned()))
 }
 
 /// `[A G]`, for a model of one signal and flat background columns.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gibbous_samplers::model::{Constraint, Line, Model, Prior, Start, Transform};
+use gibbous_samplers::model::{Constraint, Likelihood, Line, Model, Prior, Start, Transform};
 use gibbous_samplers::{Chain, Options, Sampler, State, Stream, stream};
 use rand::RngExt;
 
@@ -82,11 +82,17 @@ impl Calibrator {
             note("This tests the draws before their negative values are set to 0.");
         }
         let mut first_measurement = None;
-        // Pinning a free level loses nothing only while inference shifts with it, and a constraint ends that.
-        if model
-            .components()
-            .iter()
-            .any(|one| one.constraint() != Constraint::None && one.transform().free() > 0)
+        let is_counted = model.likelihood().counting().is_some();
+        if is_counted && model.likelihood().variance().is_learned() {
+            model = with_likelihood(&model, model.likelihood().clone().with_known_variance(1.0))?;
+            note("The replicates are Poisson counts, and the factor on their noise is held at 1.");
+        }
+        // Pinning a free level loses nothing only while inference shifts with it. A constraint ends that, and so do counts.
+        if is_counted
+            || model
+                .components()
+                .iter()
+                .any(|one| one.constraint() != Constraint::None && one.transform().free() > 0)
         {
             if let Some(leading) = model.leading().starting_from_zero().filter(|_| !model.has_sources()) {
                 model = Arc::new(model.with_leading(leading)?);
@@ -99,19 +105,19 @@ impl Calibrator {
                 first_measurement = Some(model.clone());
                 model = with_repeat(&model, model.data())?;
                 note(
-                    "Under x ≥ 0 a free level cannot be drawn from its flat prior. So each truth comes from the posterior, \
+                    "Here a free level cannot be drawn from its flat prior. So each truth comes from the posterior, \
                      and is inferred from the data together with a simulated repeat of them.",
                 );
             }
         }
         if model.likelihood().has_latent_readings() && model.free() > 0 {
-            model = Arc::new(read_exactly(&model)?);
+            model = with_likelihood(&model, model.likelihood().clone().with_readout(None))?;
             note(
                 "The replicates are neither clipped nor rounded: that depends on the level, which cannot be drawn from \
                  its flat prior. To test it too, state a prior with prior.start = \"zero\" and no background.",
             );
         }
-        if problem.spec().noise.law == Some(NoiseLaw::Counts) {
+        if problem.spec().noise.law == Some(NoiseLaw::Counts) && !is_counted {
             note("The replicates have Gaussian noise, with the variances that the actual counts gave.");
         }
         let truths = match &first_measurement {
@@ -217,12 +223,9 @@ fn pinned(model: &Model) -> Result<Arc<Model>> {
 }
 
 fn with_repeat(model: &Model, repeat: &[f64]) -> Result<Arc<Model>> {
-    let likelihood = model.likelihood().with_repeat(repeat).ok_or(Refusal::NoTruthToDraw)?;
-    Ok(Arc::new(Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?))
+    with_likelihood(model, model.likelihood().with_repeat(repeat).ok_or(Refusal::NoTruthToDraw)?)
 }
 
-/// Under limits or a lattice of readings, inference does not shift with a free level.
-fn read_exactly(model: &Model) -> Result<Model> {
-    let likelihood = model.likelihood().clone().with_readout(None);
-    Ok(Model::new(likelihood, model.operator_family().clone(), model.components().to_vec())?)
+fn with_likelihood(model: &Model, likelihood: Likelihood) -> Result<Arc<Model>> {
+    Ok(Arc::new(model.with_likelihood(likelihood)?))
 }

@@ -5,6 +5,7 @@ use gibbous_samplers::model::Readout;
 
 use super::EventKind;
 use crate::data::Calendar;
+use crate::problem::spec::OperatorKind;
 use crate::problem::{Grid, Problem};
 
 /// A normal law's sd over its median absolute deviation.
@@ -24,6 +25,8 @@ pub(super) struct Track<'a> {
     /// For each point, the last before it and the first from it on that are no gaps.
     measured: Vec<[Option<usize>; 2]>,
     noise: Noise<'a>,
+    /// Whether each point of x is the height of a decay of its own, and not a density.
+    has_amplitudes: bool,
 }
 
 enum Noise<'a> {
@@ -64,6 +67,10 @@ impl<'a> Track<'a> {
             blur: blur_width(problem).min(WIDEST_BLUR * positions.len() as f64).round() as usize,
             measured,
             noise,
+            has_amplitudes: matches!(
+                problem.spec().operator.kind,
+                Some(OperatorKind::Exponential | OperatorKind::Transient)
+            ),
         })
     }
 
@@ -82,6 +89,7 @@ impl<'a> Track<'a> {
             blur: 0,
             measured: measured(&(0..data.len()).map(is_silent).collect::<Vec<_>>()),
             noise: Noise::of(problem, positions),
+            has_amplitudes: false,
         })
     }
 
@@ -126,9 +134,9 @@ impl<'a> Track<'a> {
         if next == 0 { 1.0 } else { self.positions[next] - self.positions[next - 1] }
     }
 
-    /// The length that a point stands for.
+    /// The length that a point stands for, or 1 among amplitudes.
     pub fn cell(&self, point: usize) -> f64 {
-        0.5 * (self.step(point.saturating_sub(1)) + self.step(point))
+        if self.has_amplitudes { 1.0 } else { 0.5 * (self.step(point.saturating_sub(1)) + self.step(point)) }
     }
 
     /// How far `curve` lies below its chord over `reach` points either side.

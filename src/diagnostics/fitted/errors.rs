@@ -73,6 +73,11 @@ impl<'a> NewErrors<'a> {
                 errors[row] = (innovation - past[0]) / self.whitening.diagonal()[row];
                 data[row] = fit[row] + errors[row];
             }
+            if let Some(law) = self.problem.model().likelihood().counting() {
+                data.iter_mut()
+                    .zip(fit)
+                    .for_each(|(datum, &fit)| *datum = law.draw(fit, noise.variance, &mut self.rng));
+            }
             if let Some(readout) = self.problem.model().likelihood().readout() {
                 data.iter_mut().for_each(|datum| *datum = readout.record(*datum));
             }

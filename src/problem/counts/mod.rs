@@ -14,11 +14,15 @@ use crate::error::Fault;
 use crate::text::significant;
 use crate::{Error, Result};
 use gibbous_samplers::Stream;
+use gibbous_samplers::model::{Counting, Model};
 
 /// A stated error is the root of a count if their squares agree to this share, which allows for three digits.
 const ROUNDING: f64 = 0.015;
 /// Fewer different values than this may agree by chance.
 const FEWEST_VALUES: usize = 3;
+
+/// On a line whose counts are all above this, the normal law is as good, and lets the baseline be integrated out.
+const PLENTY: f64 = 100.0;
 
 /// A reading is `offset + gain × count`, with a normal error of `read_sd`.
 pub(crate) struct Camera {
@@ -90,6 +94,21 @@ impl Camera {
         } else {
             reading
         })
+    }
+
+    /// The model with the Poisson law in place of its normal stand-in, if an engine takes that.
+    pub fn count_exactly(&self, model: Model, image: bool) -> Result<Model> {
+        let (likelihood, law) = (model.likelihood(), Counting::new(self.gain, self.read_sd)?);
+        let is_low = |i: usize| likelihood.is_observed(i) && law.counts(model.data()[i]) <= PLENTY;
+        let matters = image || (0..model.data().len()).any(is_low);
+        if !(matters
+            && model.has_sources()
+            && likelihood.autoregression().is_none()
+            && likelihood.readout().is_none())
+        {
+            return Ok(model);
+        }
+        Ok(model.with_likelihood(likelihood.clone().with_counting(Some(law)))?)
     }
 
     /// Divides each weight by the variance of its reading.

@@ -74,7 +74,7 @@ impl Problem {
             ));
             likelihood.add_covariance(&pilot.noise, &mut covariance);
             let likelihood = likelihood.with_known_covariance(&covariance, pilot.noise.variance)?;
-            Model::new(likelihood, self.model.operator_family().clone(), self.model.components().to_vec())?
+            self.model.with_likelihood(likelihood)?
         };
         Ok(Self { model: Arc::new(model), ..self })
     }

@@ -38,7 +38,9 @@ pub(super) fn clear_until(model: &Model, state: &mut State, last: usize) {
         model.components().iter().enumerate().filter(|(_, component)| component.role() == Role::Signal)
     {
         let share = state.component_mut(model, index);
-        [share.values, share.theta].into_iter().for_each(|all| all[..=last].fill(0.0));
+        [share.values, share.theta]
+            .into_iter()
+            .for_each(|all| all.iter_mut().take(last + 1).for_each(|value| *value = 0.0));
     }
     model.sum_components(&mut state.signal, &state.variances.marks);
 }

@@ -109,12 +109,29 @@ impl Background {
         coordinates
     }
 
-    /// The coefficients that have bounds, at this `deviation`.
-    fn bounded(&self, deviation: &[f64]) -> Vec<f64> {
+    fn values_at(&self, deviation: &[f64]) -> Vec<f64> {
         let mut coordinates = self.ridge.factor_column(self.size()).to_vec();
         add_scaled(&mut coordinates, 1.0, deviation);
-        let coefficients = &self.basis.of_values * DVector::from_vec(self.solved(coordinates));
+        self.solved(coordinates)
+    }
+
+    /// The residuals at this `deviation`, from the `present` ones.
+    pub fn residuals_at(&self, deviation: &[f64], present: &Patch) -> Patch {
+        let (mut change, mut residuals) = (self.values_at(deviation), present.clone());
+        add_scaled(&mut change, -1.0, &self.values);
+        self.shifted(&change, &mut residuals);
+        residuals
+    }
+
+    /// The coefficients that have bounds, at this `deviation`.
+    pub fn bounded(&self, deviation: &[f64]) -> Vec<f64> {
+        let coefficients = &self.basis.of_values * DVector::from_vec(self.values_at(deviation));
         self.basis.bounded.iter().map(|&k| coefficients[k]).collect()
+    }
+
+    /// Follows [`Background::centre`]. Each column has the derivatives of one of those in the deviation.
+    pub fn walls(&self) -> DMatrix<f64> {
+        self.couplings.select_columns(&self.basis.bounded)
     }
 
     pub fn allows(&self, deviation: &[f64]) -> bool {
@@ -123,8 +140,7 @@ impl Background {
 
     /// Follows [`Background::centre`]. Draws each entry of a `deviation` in turn, within the bounds.
     pub fn redraw(&self, deviation: &mut [f64], noise_sd: f64, rng: &mut Stream) {
-        let (mut coefficients, slopes) =
-            (self.bounded(deviation), self.couplings.select_columns(&self.basis.bounded).transpose());
+        let (mut coefficients, slopes) = (self.bounded(deviation), self.walls().transpose());
         for j in (0..if coefficients.is_empty() { 1 } else { SCANS }).flat_map(|_| 0..self.size()) {
             let (mut low, mut high) = (f64::NEG_INFINITY, f64::INFINITY);
             for (&coefficient, &slope) in coefficients.iter().zip(column(&slopes, j)) {

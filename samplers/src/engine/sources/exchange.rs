@@ -141,6 +141,12 @@ impl Scene<'_> {
         let past_removed = |k: usize| if k < kept.len() { k } else { k + removed.len() };
         let log_ratio =
             log_ratio + scratch.weigh(setting, kept.len() + added.len(), past_removed, Some(rng)) - before;
+        let sizes = scratch.sizes[..kept.len()]
+            .iter()
+            .chain(removed.iter().map(|_| &0.0))
+            .chain(&scratch.sizes[kept.len()..]);
+        let log_ratio = log_ratio
+            + residual.excess_gain(all.iter().zip(sizes).map(|(one, size)| (&one.column, size - one.size)));
         if !accepts(log_ratio, rng) {
             return log_ratio;
         }

@@ -64,6 +64,23 @@ impl Patch {
         &self.segment.values
     }
 
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.segment.values
+    }
+
+    /// Where each row of the rectangle that holds these `patches` lies among its values. It must cover them.
+    #[inline]
+    pub fn runs_under<'a>(
+        &self,
+        patches: impl Iterator<Item = &'a Self> + Clone,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let patches = patches.filter(|patch| !patch.values().is_empty());
+        let rows = span(patches.clone().flat_map(|patch| [patch.rows.start, patch.rows.end - 1]));
+        let columns =
+            span(patches.flat_map(|patch| [patch.segment.first, patch.segment.first + patch.width - 1]));
+        rows.map(move |row| self.run(row, &columns))
+    }
+
     /// For data in rows of `width`. An image's errors are independent.
     pub fn whitened(&self, whitening: &Whitening, width: usize) -> Self {
         if width == whitening.diagonal().len() {

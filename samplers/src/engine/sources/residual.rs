@@ -8,7 +8,9 @@ use rand_distr::StandardNormal;
 use super::anneal::{cooled, stiffest};
 use super::background::Background;
 use super::basis::Basis;
+use super::leapfrog::{Landscape, Leapfrog};
 use super::patch::Patch;
+use super::poisson::Excess;
 use crate::error::Result;
 use crate::model::{Model, Signal, State, Whitening};
 use crate::moves::Context;
@@ -45,6 +47,8 @@ pub(super) struct Residual {
     background: Option<Arc<Background>>,
     /// Its square is not kept.
     column: Column,
+    /// Under the Poisson law, for which the background is always drawn.
+    excess: Option<Arc<Excess>>,
     pub noise_variance: f64,
 }
 
@@ -54,7 +58,7 @@ impl Residual {
         basis: Arc<Basis>,
         model: &Model,
         state: &mut State,
-        prepare: impl FnOnce(&mut Background, &mut State),
+        prepare: impl FnOnce(&mut Background, &mut State, &Patch),
     ) -> Result<Self> {
         let (mut whitening, mut raw, width) =
             (Whitening::default(), vec![0.0; model.data().len()], basis.width);
@@ -62,33 +66,52 @@ impl Residual {
         model.residuals(&state.signal, &state.variances, &mut raw);
         let mut whitened = Patch::whole(raw, width).whitened(&whitening, width);
         let mut background = Background::new(basis, model, state, &whitening, &whitened)?;
-        prepare(&mut background, state);
+        prepare(&mut background, state, &whitened);
         background.centre(&mut whitened);
         Ok(Self {
             whitening: Arc::new(whitening),
             width,
             column: Column { whitened, coupling: vec![0.0; background.size()], square: f64::NAN },
             background: Some(Arc::new(background)),
+            excess: None,
             noise_variance: state.variances.noise.variance,
         })
     }
 
     /// On the way it moves the background's scales, by steps of these `sizes`. An image's background is then drawn and
-    /// held: it may have bounds, and a point of light hardly moves it.
-    pub fn moved(basis: Arc<Basis>, context: &mut Context, sizes: &mut [StepSize]) -> Result<Self> {
+    /// held: it may have bounds, and a point of light hardly moves it. So is any under the Poisson law.
+    pub fn moved(
+        basis: Arc<Basis>,
+        excess: Option<Arc<Excess>>,
+        context: &mut Context,
+        (sizes, leapfrog): (&mut [StepSize], &mut Leapfrog),
+    ) -> Result<Self> {
         let Context { model, state, rng, warmup, .. } = context;
         let mut deviation = Vec::new();
-        let mut residual = Self::new(basis, model, state, |background, state| {
-            deviation = move_scales(background, model, state, (sizes, *warmup), rng);
+        let mut residual = Self::new(basis, model, state, |background, state, residuals| {
+            let counted = excess.as_deref().map(|excess| (excess, residuals));
+            deviation = move_scales(background, counted, model, state, (sizes, *warmup), rng);
         })?;
-        if let Some(background) =
-            residual.background.take_if(|_| model.operator().downcast::<ImageBlur>().is_some())
-        {
-            background.redraw(&mut deviation, residual.noise_variance.sqrt(), rng);
+        let is_held = excess.is_some() || model.operator().downcast::<ImageBlur>().is_some();
+        if let Some(background) = residual.background.take_if(|_| is_held) {
+            let noise_sd = residual.noise_variance.sqrt();
+            match &excess {
+                Some(_) if deviation.is_empty() => {}
+                Some(excess) => {
+                    let landscape = Landscape {
+                        background: &background,
+                        residuals: &residual.column.whitened,
+                        excess,
+                        noise_sd,
+                    };
+                    leapfrog.step(&landscape, &mut deviation, *warmup, rng);
+                }
+                None => background.redraw(&mut deviation, noise_sd, rng),
+            }
             background.settle(deviation, model, &mut state.signal, &mut residual.column.whitened);
             residual.column.coupling.clear();
         }
-        Ok(residual)
+        Ok(Self { excess, ..residual })
     }
 
     /// Of a term that is added to the data.
@@ -114,8 +137,29 @@ impl Residual {
     /// The same, and returns the gain in the log-likelihood.
     pub fn gain(&mut self, column: &Column, size: f64) -> f64 {
         let gain = size * (self.dot(column) - 0.5 * size * column.square) / self.noise_variance;
+        let before = self.excess_under([column].into_iter());
         self.explain(column, size);
-        gain
+        gain + self.excess_under([column].into_iter()) - before
+    }
+
+    /// How much more the Poisson law would gain than its stand-in, if these sizes of columns were added to the fit.
+    pub fn excess_gain<'a>(&mut self, changes: impl Iterator<Item = (&'a Column, f64)> + Clone) -> f64 {
+        if self.excess.is_none() {
+            return 0.0;
+        }
+        let columns = changes.clone().map(|change| change.0);
+        let before = self.excess_under(columns.clone());
+        changes.clone().for_each(|(column, size)| self.explain(column, size));
+        let after = self.excess_under(columns);
+        changes.for_each(|(column, size)| self.explain(column, -size));
+        after - before
+    }
+
+    fn excess_under<'a>(&self, columns: impl Iterator<Item = &'a Column> + Clone) -> f64 {
+        let patches = columns.map(|column| &column.whitened);
+        self.excess
+            .as_ref()
+            .map_or(0.0, |excess| excess.under(&self.column.whitened, patches) / self.noise_variance)
     }
 
     /// Gives `signal` a draw of the background, or without `rng` its mean, and the sum of squares that is then left.
@@ -132,16 +176,23 @@ impl Residual {
 }
 
 /// Leaves the background factorised for the scales that it ends with. It keeps its deviation from the mean, which is
-/// returned, and so a step is judged by the evidence and the bounds alone.
+/// returned, and so a step is judged by the evidence and the bounds, and by any excess at the residuals of what is `counted`.
 fn move_scales(
     background: &mut Background,
+    counted: Option<(&Excess, &Patch)>,
     model: &Model,
     state: &mut State,
     (sizes, warmup): (&mut [StepSize], Option<f64>),
     rng: &mut Stream,
 ) -> Vec<f64> {
-    let (mut current, mut is_factorised) = (background.factorise(model, state), true);
-    let deviation = background.deviation();
+    let (evidence, mut is_factorised) = (background.factorise(model, state), true);
+    let (deviation, noise_variance) = (background.deviation(), state.variances.noise.variance);
+    let excess = |background: &Background| {
+        counted.map_or(0.0, |(excess, present)| {
+            excess.total(&background.residuals_at(&deviation, present)) / noise_variance
+        })
+    };
+    let mut current = evidence + excess(background);
     for (index, size) in rescalable(model).zip(sizes) {
         for step in 1..=SCALE_STEPS.0 {
             let leaps = step == SCALE_STEPS.0;
@@ -150,7 +201,11 @@ fn move_scales(
             let share = state.component(model, index);
             let (theta, scale) = (share.theta.to_vec(), *share.theta_scale);
             let log_ratio = rescale(model, state, index, shift);
-            let next = if log_ratio.is_finite() { background.factorise(model, state) } else { f64::NAN };
+            let next = if log_ratio.is_finite() {
+                background.factorise(model, state) + excess(background)
+            } else {
+                f64::NAN
+            };
             is_factorised = accepts(next - current + log_ratio, rng) && background.allows(&deviation);
             if is_factorised {
                 current = next;

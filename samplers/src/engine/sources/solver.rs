@@ -70,7 +70,7 @@ impl Gaussian for GivenPlaces {
         }
         let (model, state) =
             (&*self.model, &mut State::given(&self.model, Signal::zeros(&self.model), variances.clone()));
-        let residual = Residual::new(self.basis.clone(), model, state, |background, state| {
+        let residual = Residual::new(self.basis.clone(), model, state, |background, state, _| {
             _ = background.factorise(model, state)
         })?;
         let Scene { kinds, sources, residual, .. } =

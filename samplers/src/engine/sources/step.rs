@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::anneal::{clear_until, cooled, heat};
 use super::basis::Basis;
+use super::leapfrog::Leapfrog;
 use super::operator::move_operator;
+use super::poisson::Excess;
 use super::residual::Residual;
 use super::scene::Scene;
 use super::shapes::CLUSTER;
@@ -19,6 +21,7 @@ use crate::moves::evidence::rescalable;
 use crate::moves::metropolis::StepSize;
 use crate::moves::visits::Visits;
 use crate::moves::{Context, Move, Tuning};
+use crate::operator::Banded;
 
 /// How many proposals of each sort a sweep makes.
 #[derive(Clone, Copy)]
@@ -42,6 +45,7 @@ impl Default for Effort {
 pub(crate) struct MoveSources {
     pub effort: Effort,
     basis: Arc<Basis>,
+    excess: Option<Arc<Excess>>,
     seen_best: Vec<usize>,
     learned: Learned,
 }
@@ -52,6 +56,7 @@ struct Learned {
     /// For the background's scales, and for the operator's parameters.
     scales: Vec<StepSize>,
     parameters: Vec<StepSize>,
+    leapfrog: Leapfrog,
 }
 
 impl MoveSources {
@@ -65,10 +70,12 @@ impl MoveSources {
             visits: Visits::new(model, 0.0),
             scales: rescalable(model).map(|_| StepSize::default()).collect(),
             parameters: vec![StepSize::default(); model.operator_family().parameters().len()],
+            leapfrog: Leapfrog::default(),
         };
         Self {
             effort: Effort::default(),
             basis,
+            excess: Excess::of(model.likelihood()).map(Arc::new),
             seen_best: Sight::of(&**model.operator()).seen_best(),
             learned,
         }
@@ -86,14 +93,17 @@ impl Move<()> for MoveSources {
 
     fn step(&mut self, _: &mut (), context: &mut Context) -> Result<()> {
         let (model, cooled, effort) = (context.model, cooled(context.warmup), self.effort);
-        let Learned { visits, scales, parameters } = &mut self.learned;
+        let Learned { visits, scales, parameters, leapfrog } = &mut self.learned;
         let (noise_variance, learning) =
             (context.state.variances.noise.variance, context.warmup.is_some() && cooled.is_none());
         if let Some(cooled) = cooled {
             heat(model, context.state, cooled);
-            self.seen_best.first().into_iter().for_each(|&first| clear_until(model, context.state, first));
+            // Only along a band do the points before that one lie before the data.
+            let first = self.seen_best.first().filter(|_| model.operator().downcast::<Banded>().is_some());
+            first.into_iter().for_each(|&first| clear_until(model, context.state, first));
         }
-        let mut residual = Residual::moved(self.basis.clone(), context, scales)?;
+        let excess = self.excess.clone().filter(|_| cooled.is_none());
+        let mut residual = Residual::moved(self.basis.clone(), excess, context, (scales, leapfrog))?;
         move_operator(&mut residual, context, parameters);
 
         let (operator, rng) = (model.operator_at(&context.state.variances).clone(), &mut *context.rng);

@@ -1,6 +1,7 @@
 //! The data, and their law given the noise-free fit.
 
 mod autoregression;
+mod counting;
 mod covariance;
 mod intervals;
 mod mixture;
@@ -16,6 +17,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 pub use autoregression::Autoregression;
+pub use counting::Counting;
 pub use mixture::ScaleMixture;
 use nalgebra::DMatrix;
 use rand_distr::{Distribution, StandardNormal};
@@ -35,7 +37,7 @@ use crate::stream::Stream;
 /// Datum i has an error of variance `σ² / weights[i]`, or under a scale mixture that squared scale.
 ///
 /// The errors are independent, or once scaled to one size they follow an autoregression. A scale mixture is then
-/// the law of its innovations.
+/// the law of its innovations. For [counts](Likelihood::with_counting) the normal law is only a stand-in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Likelihood {
@@ -51,6 +53,8 @@ pub struct Likelihood {
     autoregression: Option<Arc<Autoregression>>,
     #[serde(default, with = "crate::shared::optional")]
     readout: Option<Arc<Readout>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    counting: Option<Counting>,
 }
 
 /// The likelihood given its own unknowns: normal errors, of variance `σ² / weight(i)` if they are independent.
@@ -81,6 +85,7 @@ impl Likelihood {
             mixture: None,
             autoregression: None,
             readout: None,
+            counting: None,
         })
     }
 
@@ -93,6 +98,21 @@ impl Likelihood {
     /// Gives the errors another law, or with `None` the normal one.
     pub fn with_mixture(self, mixture: Option<Arc<dyn ScaleMixture>>) -> Self {
         Self { mixture, ..self }
+    }
+
+    /// Gives the data the Poisson law, with σ² as its dispersion. The weights should be about the inverses of their
+    /// variances: they shape proposals and estimates, and σ² is learned from the errors in those units.
+    pub fn with_counting(self, counting: Option<Counting>) -> Self {
+        Self { counting, ..self }
+    }
+
+    pub fn counting(&self) -> Option<Counting> {
+        self.counting
+    }
+
+    /// The same law, with σ² known.
+    pub fn with_known_variance(self, variance: f64) -> Self {
+        Self { variance: NoiseVariance::Known(variance), ..self }
     }
 
     /// Makes the errors autoregressive, or with `None` independent.
@@ -133,7 +153,7 @@ impl Likelihood {
         let observed: Vec<_> = (0..m).filter(|&i| self.is_observed(i)).collect();
         let process = Autoregression::of_covariance(covariance, &observed)?;
         let weights = (0..m).map(|i| if self.is_observed(i) { variance / covariance[(i, i)] } else { 0.0 });
-        Self { weights: weights.collect(), variance: known, ..self.clone() }
+        Self { weights: weights.collect(), variance: known, counting: None, ..self.clone() }
             .with_autoregression(Some(process))
     }
 
@@ -145,7 +165,7 @@ impl Likelihood {
     }
 
     /// The likelihood of its data and of this `repeat` of them together. Their means stand for both, and their
-    /// differences go into the prior of σ². `None` unless the errors are normal, independent and read exactly.
+    /// differences go into the prior of σ². `None` unless the errors are independent and have no latent values.
     pub fn with_repeat(&self, repeat: &[f64]) -> Option<Self> {
         let pairs = || self.data.iter().zip(repeat);
         let squares: f64 =
@@ -155,6 +175,7 @@ impl Likelihood {
                 data: pairs().map(|(a, b)| 0.5 * (a + b)).collect(),
                 weights: self.weights.iter().map(|weight| 2.0 * weight).collect(),
                 variance: self.variance.updated(self.observed, squares),
+                counting: self.counting.map(Counting::doubled),
                 ..self.clone()
             }
         })
@@ -165,6 +186,7 @@ impl Likelihood {
         let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();
         Self::new(pick(&self.data), pick(&self.weights), self.variance)?
             .with_mixture(self.mixture.clone())
+            .with_counting(self.counting)
             .with_readout(self.readout().map(|readout| readout.select(rows)))
             .with_autoregression(self.autoregression().map(|process| process.select(rows)).transpose()?)
     }
@@ -272,6 +294,12 @@ impl Likelihood {
         if self.has_latent_readings() {
             return self.pointwise_log_mass(noise, fitted).into_iter();
         }
+        if let Some(law) = self.counting {
+            let mass = |i: usize| {
+                if self.is_observed(i) { law.log_mass(self.data[i], fitted[i], noise.variance) } else { 0.0 }
+            };
+            return Vec::from_iter((0..fitted.len()).map(mass)).into_iter();
+        }
         let mut errors: Vec<f64> = self.data.iter().zip(fitted).map(|(datum, fit)| datum - fit).collect();
         let (density, gains) = (self.error_log_density(noise.variance), self.decorrelate(noise, &mut errors));
         let log_gain = move |i: usize| gains.get(i).map_or(0.0, |gain: &f64| gain.ln());
@@ -303,6 +331,10 @@ impl Likelihood {
 
     /// Turns noise-free data into a draw of the data, with fresh latent weights. A gap gets no error.
     pub fn simulate(&self, noise: &NoiseState, data: &mut [f64], rng: &mut Stream) {
+        if let Some(law) = self.counting {
+            let observed = data.iter_mut().zip(&*self.weights).filter(|(_, weight)| **weight > 0.0);
+            return observed.for_each(|(datum, _)| *datum = law.draw(*datum, noise.variance, rng));
+        }
         let mut draw = |weight: f64| {
             // Drawn under every law: leaving it out would change the data that a seed gives.
             let normal = StandardNormal.sample(rng);
@@ -335,7 +367,7 @@ impl Likelihood {
 
     /// [`Likelihood::log_density`] from σ² and `Σ wᵢ rᵢ²`, where those are all that it depends on under white noise.
     pub(crate) fn log_density_from_squares(&self) -> Option<impl Fn(f64, f64) -> f64 + use<>> {
-        (!self.has_latents()).then(|| {
+        (!self.has_latents() && self.counting.is_none()).then(|| {
             let (density, count) = (self.error_log_density(1.0), self.observed as f64);
             let constant: f64 = (0..self.data.len()).map(|i| density(i, 0.0)).sum();
             move |variance: f64, squares: f64| constant - 0.5 * (count * variance.ln() + squares / variance)
