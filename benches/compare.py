@@ -20,6 +20,7 @@ import arviz as az
 import image_peers
 import numpy as np
 import scipy_ias
+import spectra
 from command import PROBLEMS, ROOT, column, gibbous, sample
 
 # Each problem's name among the peers, their seconds on it, and our draws in each chain.
@@ -209,10 +210,33 @@ def scale(options: argparse.Namespace) -> None:
     row("`map` with Γ at n = 1,000,000", usage.seconds, usage.megabytes)
 
 
+def peaks(options: argparse.Namespace) -> None:
+    cases = [spectra.simulate(seed) for seed in range(10)]
+    true = np.array([case.areas(case.peaks) for case in cases])
+    table("areas of 60 peaks", "median error, %", "held by their intervals", "seconds a spectrum")
+    start = time.perf_counter()
+    found = np.array(
+        [spectra.by_gibbous(case, options.scratch / f"peaks{k}") for k, case in enumerate(cases)]
+    )
+    seconds, (lower, middle, upper) = (time.perf_counter() - start) / len(cases), found.transpose(1, 0, 2)
+    held = float(np.mean((lower <= true) & (true <= upper)))
+    row("gibbous", 100 * float(np.median(abs(middle / true - 1))), held, seconds)
+    for stiffness in (1e4, 1e5, 1e6, 1e7):
+        start = time.perf_counter()
+        areas = np.array([spectra.by_arpls(case, stiffness) for case in cases])
+        seconds = (time.perf_counter() - start) / len(cases)
+        row(
+            f"arPLS, λ = {stiffness:.0e}",
+            100 * float(np.median(abs(areas / true - 1))),
+            "it has none",
+            seconds,
+        )
+
+
 # Each table, and the number of cores that it is measured on.
 TABLES = {
     measure.__name__: (measure, cores)
-    for measure, cores in ((samplers, 1), (others, 1), (image, 1), (latency, 2), (scale, 2))
+    for measure, cores in ((samplers, 1), (others, 1), (image, 1), (latency, 2), (scale, 2), (peaks, 2))
 }
 
 

@@ -33,8 +33,8 @@ class Problem:
             or a data frame, which is read as its file would be.
         **keys: The command's flags by name: `position`, `value`, `error`, `range`, `blur`, `fwhm`,
             `decay`, `rise`, `kernel`, `transfer`, `matrix`, `exponential`, `outside`, `signal`, `background`,
-            `season`, `nonnegative`, `counts`; and `truth`. A width or a time is learned if it is `"auto"` or a
-            tuple `(low, high)`, and a list `[rows, columns]` gives an image two widths.
+            `season`, `nonnegative`, `counts`; and `truth`. A width or a time is learned if it is `"auto"`
+            or a tuple `(low, high)`, and a list `[rows, columns]` gives an image two widths.
             Those that name a column or file also take an array. `matrix` takes a SciPy sparse
             matrix or a `LinearOperator` too. Any section of a problem file is a dictionary, as in
             `prior={"kind": "shared", "order": 2}`; `component` and `quantity` are lists of them; and

@@ -35,6 +35,10 @@ fn image() -> Arrays {
     Arrays::image(Image { rows: 3, columns: 4, values: steps(POINTS, 6, 0.1, 1) })
 }
 
+fn counts() -> Vec<f64> {
+    vec![1.0, 0.0, 2.0, 0.0, 1.0, 9.0, 4.0, 1.0, 0.0, 2.0, 1.0, 0.0]
+}
+
 fn calibrate(problem: &Problem, settings: &CalibrationSettings) -> Calibration {
     gibbous::calibrate(problem, settings, &Silent).unwrap()
 }
@@ -100,6 +104,9 @@ calibrated! {
     positive_spikes: ["operator.decay=0.5:3; prior.signal=spikes; prior.nonnegative=true; background.kind=smooth", NOISE], signal(), Some(Engine::Sources);
     peaks: ["prior.signal=peaks", NOISE, CORRELATED], signal(), Some(Engine::Sources);
     stars: [BLUR, "prior.signal=spikes,smooth; noise.hyperprior={shape=3,scale=0.03,bound=0.01}"], image(), Some(Engine::Sources);
+    counted_stars: [BLUR, "noise.law=counts; prior.signal=spikes,smooth; prior.nonnegative=true"], Arrays::image(Image { rows: 3, columns: 4, values: counts() }), Some(Engine::Sources);
+    counted_peaks: ["noise.law=counts; prior.signal=peaks; background.kind=constant"], Arrays::signal(counts(), None), Some(Engine::Sources);
+    rectified: [BLUR, LOCAL, "prior.hyperprior.law=gamma; prior.nonnegative=true", NOISE], image(), Some(Engine::Iterative);
     least_squares: ["prior.kind=none; background.kind=constant"], Arrays { matrix: Some(Arc::new(DMatrix::from_vec(POINTS, 3, normals(3 * POINTS, 2)))), ..signal() }, None;
     banded_fixed: [BLUR, FIXED, NOISE], signal(), Some(Engine::Banded);
     banded_shared: [BLUR, SHARED, NOISE], signal(), Some(Engine::Banded);
@@ -162,7 +169,9 @@ fn simulated_coverage_of_a_truth_agrees_with_the_closed_form() {
 
 #[test]
 fn priors_that_give_no_truths_are_refused() {
-    for problem in [example("triangle-flat-map", &[]), problem("prior.nonnegative=true", image())] {
+    for problem in
+        [example("triangle-flat-map", &[]), problem("prior.nonnegative=true; noise.law=student", image())]
+    {
         let refusal = gibbous::calibrate(&problem, &settings(10, None), &Silent);
         assert!(
             matches!(refusal, Err(gibbous::Error::Input(cause)) if cause.to_string().contains("improper"))

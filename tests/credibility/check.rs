@@ -185,7 +185,7 @@ fn a_run_without_theta_gets_every_test_and_one_without_a_closed_form_is_not_gree
             [Topic::Gamma, Topic::Conflict, Topic::ResidualSize].map(|topic| finding(&check, topic).outcome);
         assert_eq!(outcomes, [Outcome::Passed; 3], "{keys}: {check}");
     }
-    let check = check("prior.nonnegative=true");
+    let check = check("prior.nonnegative=true; prior.kind=shared; prior.order=2");
     assert!(check.gamma().is_none() && finding(&check, Topic::Gamma).outcome == Outcome::Note, "{check}");
     assert!(check.outcome() == Outcome::Note && !check.to_string().contains("Passed"), "{check}");
     let prior = gibbous::prior(&problem("", arrays()), &settings, None, &Silent).unwrap();
@@ -206,4 +206,13 @@ fn many_clear_jumps_do_not_fail_a_local_prior() {
     let check = quick_check(&gibbous::sample(&problem, &settings, None, &Silent).unwrap()).unwrap();
     let conflict = check.findings().iter().find(|finding| finding.topic == Topic::Conflict).unwrap();
     assert_eq!(conflict.outcome, Outcome::Note, "{check}");
+}
+
+#[test]
+fn an_overstated_noise_is_not_called_correlated() {
+    let problem = problem("noise.sd=0.4", Arrays::signal(steps(120, 60, 0.1, 1), None));
+    let settings = Settings { seed: Some(1), draws: Some(100), ..Settings::default() };
+    let check = gibbous::check(&gibbous::sample(&problem, &settings, None, &Silent).unwrap()).unwrap();
+    assert_eq!(finding(&check, Topic::ResidualSize).outcome, Outcome::Failed);
+    assert!(!check.to_string().contains("noise is correlated"), "{check}");
 }

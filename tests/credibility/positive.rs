@@ -206,6 +206,69 @@ fn a_dark_field_is_exactly_dark_and_leaves_the_rest_its_light() {
     assert!((light.mean - 81.0).abs() < 4.0 * light.sd && light.sd < 2.0, "{light:?}");
     assert!((noise.mean - 0.1).abs() < 4.0 * noise.sd, "{noise:?}");
     assert!(summary.x[20 * SIDE..].iter().all(|x| x.median == 0.0));
+
+    let estimate = gibbous::map(&problem, &Silent).unwrap();
+    let (middle, lower, upper) = (12 * SIDE + 10, estimate.lower(), estimate.upper());
+    assert!(estimate.map[20 * SIDE..].iter().all(|&x| x == 0.0) && lower.iter().all(|&x| x >= 0.0));
+    assert!((estimate.map[middle] - 1.0).abs() < upper[middle] - lower[middle] && upper[middle] < 1.3);
+}
+
+#[test]
+fn a_dark_line_keeps_its_parts_and_is_never_further_from_the_truth() {
+    let truth = |j: usize| f64::from((40..70).contains(&j));
+    let values = normals(120, 8).iter().enumerate().map(|(j, normal)| truth(j) + 0.05 * normal).collect();
+    let arrays = Arrays::signal(values, None);
+    let kept = problem("prior.nonnegative=true", arrays.clone());
+    let fit = sampled(&kept);
+    assert_eq!(
+        certain(&fit, EventKind::Jump).iter().map(|jump| jump.position).collect::<Vec<_>>(),
+        [40.0, 70.0]
+    );
+    assert!(gibbous::check(&fit).unwrap().gamma().is_some());
+    let [kept_x, free_x] = [&kept, &problem("", arrays)].map(|problem| {
+        let fit = gibbous::sample(problem, &settings(Some(20)), None, &Silent).unwrap();
+        fit.draws().to_array(Variable::X).unwrap()
+    });
+    assert!(kept_x.contains(&0.0) && kept_x.iter().zip(free_x).all(|(&kept, free)| kept == free.max(0.0)));
+    let estimate = gibbous::map(&kept, &Silent).unwrap();
+    assert!(
+        estimate.map.iter().chain(&estimate.lower()).all(|&x| x >= 0.0)
+            && (estimate.map[55] - 1.0).abs() < 0.04
+    );
+}
+
+/// With no source to find, a level under a flat prior has a gamma posterior.
+#[test]
+fn rare_counts_give_their_background_its_exact_posterior() {
+    const POINTS: usize = 400;
+    const COUNTS: usize = 4;
+    let arrays = Arrays::signal((0..POINTS).map(|j| f64::from(j % (POINTS / COUNTS) == 50)).collect(), None);
+    let keys = "noise.law=counts; noise.sd=1; operator.width=3; prior.signal=spikes; prior.nonnegative=true; background.kind=constant";
+    let fit = gibbous::sample(&problem(keys, arrays), &settings(Some(1500)), None, &Silent).unwrap();
+    let (mut levels, components) = (Vec::new(), fit.problem().model().components().len());
+    fit.draws()
+        .for_each_state(fit.problem(), 4, |_, state| {
+            let is_empty = |index: usize| {
+                state.component(fit.problem().model(), index).values.iter().all(|&size| size == 0.0)
+            };
+            levels.extend(
+                (is_empty(0) && is_empty(components - 1)).then(|| state.signal.background[0] * POINTS as f64),
+            );
+        })
+        .unwrap();
+    let (count, shape) = (levels.len() as f64, COUNTS as f64 + 1.0);
+    let mean = levels.iter().sum::<f64>() / count;
+    assert!(count > 200.0 && (mean - shape).abs() < 4.0 * (shape / count).sqrt(), "{mean} of {count}");
+}
+
+#[test]
+fn spikes_among_lifetimes_are_amplitudes() {
+    let times = Vec::from_iter((1..=100).map(|i| 0.1 * f64::from(i)));
+    let values =
+        times.iter().zip(normals(100, 9)).map(|(time, normal)| 5.0 * (-time / 2.0).exp() + 0.02 * normal);
+    let keys = "operator.kind=exponential; prior.signal=spikes; prior.nonnegative=true; grid.between=0.5,8; grid.points=9";
+    let fit = sampled(&problem(keys, Arrays::signal(values.collect(), Some(times.clone()))));
+    assert_has_size(&certain(&fit, EventKind::Spike)[0], 5.0);
 }
 
 #[test]
@@ -216,6 +279,7 @@ fn each_has_prior_draws_and_resumes_as_if_it_had_never_stopped() {
         ("noise.law=counts; operator.width=1.5; prior.nonnegative=true", sky(1.0)),
         ("prior.signal=spikes; background.kind=smooth; operator.width=1:2; noise.law=student", sky(9.0)),
         ("prior.nonnegative=true; operator.width=0.5", disc()),
+        ("prior.nonnegative=true", trace()),
     ] {
         let (problem, folder) = (problem(keys, arrays), tempfile::tempdir().unwrap());
         let (run, of) = (folder.path().join("run"), |draws| Settings {

@@ -50,10 +50,9 @@ fn each_bad_key_is_named() {
         ("prior.signal=[]", "prior.signal"),
         ("prior.signal=jumps;prior.order=1", "one prior in its place"),
         (
-            "prior.signal=jumps;prior.nonnegative=true",
-            "prior.signal: it cannot be combined with prior.nonnegative",
+            "background.kind=smooth;prior.kind=shared;prior.nonnegative=true",
+            "background.kind: it cannot be combined",
         ),
-        ("background.kind=smooth;prior.nonnegative=true", "background.kind: it cannot be combined"),
         ("background.periods=0.2;prior.kind=none", "least squares"),
         ("background.periods=weekly", "expected \"auto\", \"none\" or periods"),
         ("background.periods=0.02", "units of position"),

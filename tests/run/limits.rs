@@ -52,7 +52,8 @@ fn every_command_obeys_the_time_limit_in_set_up() {
 #[test]
 fn map_refuses_what_is_past_its_limit_before_working() {
     let desk = desk_with_long_signal(9_000);
-    promptly(|| desk.run("map long.csv --blur 30 --nonnegative")).assert_says(2, "4000 unknowns");
+    promptly(|| desk.run("map long.csv --blur 30 --nonnegative --set prior.kind=shared"))
+        .assert_says(2, "4000 unknowns");
     desk.run("map step.csv --threads 0").assert_says(2, "--threads");
 }
 
