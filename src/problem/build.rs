@@ -38,7 +38,7 @@ pub(super) fn build(
         _ => data.shape.is_some(),
     };
     list_order::choose(&mut spec, &arrays, &mut notes)?;
-    if spec.prior.has_peaks() && !image {
+    if spec.prior.has_peaks() && !image && !spec.has_lifetimes() {
         spec.background.get_or_insert(BackgroundKind::Smooth.into_key());
     }
     spec.background.iter_mut().try_for_each(|keys| keys.choose())?;
@@ -131,7 +131,7 @@ fn settle(
         Ok(forward)
     };
     let (mut usual, mut usual_notes) = (spec.clone(), notes.clone());
-    if prior::default_parts(&mut usual, image) {
+    if prior::default_parts(&mut usual, inputs.arrays, image) {
         let forward = forward(&mut usual, &mut usual_notes)?;
         if spec.smooth_under_long_response(&forward, notes) {
             return settle(spec, inputs, image, shared, notes);

@@ -9,9 +9,7 @@ use super::keys::{given, positive, same_length, squared, unused};
 use super::measurements::{EXTREME, Measurements};
 use super::read::Source;
 use super::scales::Scales;
-use super::spec::{
-    Correlation, HyperpriorSpec, LawKind, NoiseLaw, NoiseSpec, OperatorKind, PriorSpec, ScaleSpec,
-};
+use super::spec::{Correlation, HyperpriorSpec, LawKind, NoiseLaw, NoiseSpec, PriorSpec, ScaleSpec};
 use super::{Arrays, Spec};
 use crate::Result;
 use crate::error::Fault;
@@ -50,7 +48,7 @@ pub(super) fn weights(
             let advice = "give the raw counts, a camera's noise.read_sd, or another noise.law";
             return Err(fault(i, "data.value", format!("a count cannot be {count}; {advice}")));
         }
-        if spec.operator.kind == Some(OperatorKind::Exponential) {
+        if spec.has_lifetimes() {
             drop_dead_channels(&data.values, &mut weights, notes);
         }
         camera.weigh(&data.values, data.shape.unwrap_or([1, weights.len()]), &mut weights);

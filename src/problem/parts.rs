@@ -43,6 +43,7 @@ struct Place<'a> {
     operator: &'a dyn Operator,
     layout: &'a Layout,
     step: f64,
+    has_lifetimes: bool,
     /// The level and slope that no part holds yet.
     free: Free,
 }
@@ -145,6 +146,7 @@ impl Setting<'_> {
                     ..layout.clone()
                 },
                 step: series.mean_step(),
+                has_lifetimes: false,
                 free: held..2,
             };
             for keys in long_form.iter_mut().filter(|keys| !keys.is_signal()) {
@@ -157,8 +159,15 @@ impl Setting<'_> {
         );
 
         let (operator, step) = (&*forward.operator, forward.step);
-        let mut x =
-            Place { role: Role::Signal, line: lines.signal, operator, layout, step, free: free(held) };
+        let mut x = Place {
+            role: Role::Signal,
+            line: lines.signal,
+            operator,
+            layout,
+            step,
+            has_lifetimes: spec.has_lifetimes(),
+            free: free(held),
+        };
         let mut parts = Vec::new();
         for &part in &usual {
             parts.push((part.name().into(), x.usual(part, &prior)?));
@@ -190,7 +199,7 @@ impl Place<'_> {
             SignalPart::Smooth => self.line.smooth(&mut self.free)?,
             SignalPart::Spikes if !keys.has_sources() => vec![self.line.spikes()?],
             SignalPart::Spikes => vec![self.line.sources(spike_loss(self.operator))?],
-            SignalPart::Peaks => vec![self.line.peaks(spike_loss(self.operator))?],
+            SignalPart::Peaks => vec![self.line.peaks(spike_loss(self.operator), self.has_lifetimes)?],
         })
     }
 
@@ -255,15 +264,21 @@ impl SignalPart {
 }
 
 impl Spec {
+    /// Whether x is the amplitudes of exponential decays.
+    pub(crate) fn has_lifetimes(&self) -> bool {
+        self.operator.kind == Some(OperatorKind::Exponential)
+    }
+
     /// With no blur a spike is a wild point. Under a transient, a wild point and a late spike would pass for a prompt one.
-    /// Student's law has its own way with wild points.
+    /// Among decays, outliers would keep the many data from being reduced to a few. Student's law has its own way with wild points.
     fn has_outliers(&self) -> bool {
         self.prior.signal.as_ref().is_some_and(|signal| {
             let kind = self.operator.kind;
             let is_sharp = kind == Some(OperatorKind::Identity)
                 || kind == Some(OperatorKind::Transient) && self.prior.has_sources();
             let spikes = signal.contains(&SignalPart::Spikes) && is_sharp;
-            !spikes && self.noise.law != Some(NoiseLaw::Student)
+            let is_distribution = self.has_lifetimes() && self.prior.has_sources();
+            !spikes && !is_distribution && self.noise.law != Some(NoiseLaw::Student)
         })
     }
 

@@ -71,9 +71,9 @@ impl Tallest {
 
 /// Where the noise is below the misfit of the peaks' shapes, and no key speaks of it, makes that misfit the least noise.
 pub(super) fn allow_for_misfit(spec: &mut Spec, series: Series, notes: &mut Vec<String>) {
-    let noise = &mut spec.noise;
+    let (has_lifetimes, noise) = (spec.has_lifetimes(), &mut spec.noise);
     let is_stated = noise.sd.is_some() || noise.hyperprior.is_some() || noise.correlation.is_some();
-    if !spec.prior.has_peaks() || is_stated || noise.law == Some(NoiseLaw::Counts) {
+    if !spec.prior.has_peaks() || has_lifetimes || is_stated || noise.law == Some(NoiseLaw::Counts) {
         return;
     }
     let Some(tallest) =

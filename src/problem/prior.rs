@@ -8,8 +8,8 @@ use super::kernel::gain::cancels;
 use super::keys::{given, positive, squared, unused};
 use super::scales::Scales;
 use super::spec::{
-    BackgroundKind, ComponentSpec, HyperpriorSpec, LawKind, NoiseLaw, OperatorKind, PriorKind, PriorSpec,
-    ScaleSpec, SignalPart,
+    BackgroundKind, ComponentSpec, Correlation, HyperpriorSpec, LawKind, NoiseLaw, OperatorKind, PriorKind,
+    PriorSpec, ScaleSpec, SignalPart,
 };
 use super::{Arrays, KernelArray, Layout, Spec, Transfer};
 use crate::Result;
@@ -42,16 +42,27 @@ impl Spec {
     }
 }
 
-/// Gives a line, or an image of counts, that states no prior the usual parts, and returns whether it did.
-pub(super) fn default_parts(spec: &mut Spec, image: bool) -> bool {
+/// Gives a line, an image of counts or a positive sum of decays that states no prior the usual parts, and returns whether it did.
+pub(super) fn default_parts(spec: &mut Spec, arrays: &Arrays, image: bool) -> bool {
+    if spec.has_lifetimes() {
+        // Truncation leaves some amplitude at every lifetime. Peaks do not, but are quick only on data that can be reduced.
+        let reduces = arrays.kernel.is_none()
+            && arrays.covariance.is_none()
+            && spec.noise.law == Some(NoiseLaw::Gaussian)
+            && matches!(spec.noise.correlation, None | Some(Correlation::None));
+        let usual = reduces && spec.prior.nonnegative == Some(true) && !spec.states_prior();
+        if usual {
+            spec.prior.signal = Some(vec![SignalPart::Peaks]);
+        }
+        return usual;
+    }
     if image && spec.noise.law == Some(NoiseLaw::Counts) && !spec.states_prior() && spec.prior.mean.is_none()
     {
         let smooth = (spec.background_kind() == BackgroundKind::None).then_some(SignalPart::Smooth);
         spec.prior.signal = Some(smooth.into_iter().chain([SignalPart::Spikes]).collect());
         return true;
     }
-    let line =
-        !image && spec.operator.names.is_none() && spec.operator.kind != Some(OperatorKind::Exponential);
+    let line = !image && spec.operator.names.is_none();
     // A matrix may be so ill-conditioned that only the constraint itself holds x down.
     let truncated = spec.prior.nonnegative == Some(true) && spec.operator.kind == Some(OperatorKind::Matrix);
     let usual = line && !spec.states_prior() && !truncated;
@@ -70,6 +81,7 @@ pub(super) fn choose(
     notes: &mut Vec<String>,
 ) -> Result<()> {
     let (stated, regression) = (spec.states_prior(), spec.operator.names.is_some());
+    let exponential = spec.has_lifetimes();
     let (nonnegative, prior) = (spec.prior.nonnegative == Some(true), &mut spec.prior);
     if !regression || spec.grid.is_some() {
         unused("prior", given!(prior, standardize), "any problem but a regression")?;
@@ -79,8 +91,7 @@ pub(super) fn choose(
     if prior.standardize == Some(true) {
         notes.push("The prior treats predictors alike, each in units of its own spread. Coefficients are in the data's.".into());
     }
-    let exponential = spec.operator.kind == Some(OperatorKind::Exponential);
-    if exponential && !nonnegative {
+    if exponential && !nonnegative && !prior.has_peaks() {
         notes.push("Amplitudes may be negative. If they cannot be, use `prior.nonnegative=true`.".into());
     }
     if nonnegative && !(stated || exponential || regression || image) {

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::Selection;
 use super::keys::{finite, given, unused};
-use super::spec::{OperatorKind, QuantityKind, QuantitySpec};
+use super::spec::{QuantityKind, QuantitySpec};
 use super::{Grid, Layout, Spec};
 use crate::Result;
 use crate::error::Fault;
@@ -124,7 +124,7 @@ fn cell_width(positions: &[f64], j: usize) -> f64 {
 
 /// The problem's quantities. A distribution of lifetimes that names none gets those that are always quoted.
 pub(super) fn quantities(spec: &mut Spec, layout: &Layout, model: &Model) -> Result<Vec<Quantity>> {
-    let amplitudes = spec.operator.kind == Some(OperatorKind::Exponential);
+    let amplitudes = spec.has_lifetimes();
     if amplitudes && spec.prior.constraint().lower_bound() >= 0.0 && spec.quantity.is_empty() {
         let usual = [
             ("total", QuantityKind::Integral, None),

@@ -35,7 +35,7 @@ fn image() -> Arrays {
     Arrays::image(Image { rows: 3, columns: 4, values: steps(POINTS, 6, 0.1, 1) })
 }
 
-fn counts() -> Vec<f64> {
+fn few_counts() -> Vec<f64> {
     vec![1.0, 0.0, 2.0, 0.0, 1.0, 9.0, 4.0, 1.0, 0.0, 2.0, 1.0, 0.0]
 }
 
@@ -104,8 +104,8 @@ calibrated! {
     positive_spikes: ["operator.decay=0.5:3; prior.signal=spikes; prior.nonnegative=true; background.kind=smooth", NOISE], signal(), Some(Engine::Sources);
     peaks: ["prior.signal=peaks", NOISE, CORRELATED], signal(), Some(Engine::Sources);
     stars: [BLUR, "prior.signal=spikes,smooth; noise.hyperprior={shape=3,scale=0.03,bound=0.01}"], image(), Some(Engine::Sources);
-    counted_stars: [BLUR, "noise.law=counts; prior.signal=spikes,smooth; prior.nonnegative=true"], Arrays::image(Image { rows: 3, columns: 4, values: counts() }), Some(Engine::Sources);
-    counted_peaks: ["noise.law=counts; prior.signal=peaks; background.kind=constant"], Arrays::signal(counts(), None), Some(Engine::Sources);
+    counted_stars: [BLUR, "noise.law=counts; prior.signal=spikes,smooth; prior.nonnegative=true"], Arrays::image(Image { rows: 3, columns: 4, values: few_counts() }), Some(Engine::Sources);
+    counted_peaks: ["noise.law=counts; prior.signal=peaks; background.kind=constant"], Arrays::signal(few_counts(), None), Some(Engine::Sources);
     rectified: [BLUR, LOCAL, "prior.hyperprior.law=gamma; prior.nonnegative=true", NOISE], image(), Some(Engine::Iterative);
     least_squares: ["prior.kind=none; background.kind=constant"], Arrays { matrix: Some(Arc::new(DMatrix::from_vec(POINTS, 3, normals(3 * POINTS, 2)))), ..signal() }, None;
     banded_fixed: [BLUR, FIXED, NOISE], signal(), Some(Engine::Banded);

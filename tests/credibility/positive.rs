@@ -245,11 +245,11 @@ fn rare_counts_give_their_background_its_exact_posterior() {
     let arrays = Arrays::signal((0..POINTS).map(|j| f64::from(j % (POINTS / COUNTS) == 50)).collect(), None);
     let keys = "noise.law=counts; noise.sd=1; operator.width=3; prior.signal=spikes; prior.nonnegative=true; background.kind=constant";
     let fit = gibbous::sample(&problem(keys, arrays), &settings(Some(1500)), None, &Silent).unwrap();
-    let (mut levels, components) = (Vec::new(), fit.problem().model().components().len());
+    let (mut levels, components) = (Vec::new(), fit.problem.model().components().len());
     fit.draws()
-        .for_each_state(fit.problem(), 4, |_, state| {
+        .for_each_state(&fit.problem, 4, |_, state| {
             let is_empty = |index: usize| {
-                state.component(fit.problem().model(), index).values.iter().all(|&size| size == 0.0)
+                state.component(fit.problem.model(), index).values.iter().all(|&size| size == 0.0)
             };
             levels.extend(
                 (is_empty(0) && is_empty(components - 1)).then(|| state.signal.background[0] * POINTS as f64),
@@ -259,6 +259,26 @@ fn rare_counts_give_their_background_its_exact_posterior() {
     let (count, shape) = (levels.len() as f64, COUNTS as f64 + 1.0);
     let mean = levels.iter().sum::<f64>() / count;
     assert!(count > 200.0 && (mean - shape).abs() < 4.0 * (shape / count).sqrt(), "{mean} of {count}");
+}
+
+#[test]
+fn a_distribution_of_lifetimes_gathers_no_amplitude_where_it_has_none() {
+    let lifetimes = Vec::from_iter((-10..=10).map(|k| (20.0 * (0.05 * f64::from(k)).exp(), 1.0 / 21.0)));
+    let echo =
+        |time: f64| lifetimes.iter().map(|(lifetime, share)| share * (-time / lifetime).exp()).sum::<f64>();
+    let times = Vec::from_iter((1..=400).map(f64::from));
+    let values =
+        times.iter().zip(normals(400, 10)).map(|(&time, normal)| echo(time) + 0.002 * normal).collect();
+    let fit = sampled(&problem(
+        "operator.kind=exponential; prior.nonnegative=true",
+        Arrays::signal(values, Some(times)),
+    ));
+    let summary = fit.summary().unwrap();
+    for (name, truth) in [("total", 1.0), ("log_mean", 20.0), ("noise_sd", 0.002)] {
+        let found = summary.scalar(name).unwrap();
+        assert!((found.mean - truth).abs() < 3.0 * found.sd && found.sd < 0.05 * truth, "{name}: {found:?}");
+    }
+    assert!(summary.events().is_empty() && summary.x[..10].iter().all(|x| x.median == 0.0));
 }
 
 #[test]

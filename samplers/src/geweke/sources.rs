@@ -185,3 +185,12 @@ fn moves_in_an_image_of_counts_keep_the_joint_law() {
     check(counted(sky(Outside::Unknown, Constraint::NonNegative), 0.3, 1.0), 3000, NONE);
     check_whole_sweep(counted(sky(Outside::Reflect, Constraint::None), 0.5, 1.0), 1000, Engine::Sources);
 }
+
+#[test]
+fn moves_on_reduced_data_keep_the_joint_law() {
+    let decays = DMatrix::from_fn(DATA, 8, |i, j| (-(i as f64) / (1.0 + j as f64)).exp());
+    let peaks = events("peaks".into(), Role::Signal, Features::new(PEAKS, 8, None).unwrap()).positive();
+    let components = [peaks].into_iter().chain(Component::background(DMatrix::from_element(DATA, 1, 1.0)));
+    let likelihood = model(&[PEAKS], decaying(0.6), |white| white).likelihood().clone();
+    check_whole_sweep(Model::new(likelihood, decays, components).unwrap(), 1500, Engine::Sources);
+}

@@ -42,6 +42,9 @@ const LEAST_SOURCE: f64 = 10.0;
 /// A peak's width in points is at least this. It is at most this share of the line, but that lies within these bounds.
 const NARROWEST_PEAK: f64 = 0.7;
 const WIDEST_PEAK: (f64, f64, f64) = (0.05, 4.0, 250.0);
+/// Decays hardly tell a peak's shape, and chains pass slowly between a broad one and two others. A row of narrow ones
+/// draws the same, and mixes many times as fast.
+const WIDEST_AMONG_LIFETIMES: (f64, f64, f64) = (0.02, 1.0, 250.0);
 /// The spline's variance is shared by this many knots, and scatters from cell to cell by this much in its logarithm.
 const CELL: (usize, f64) = (12, 4.0);
 /// Knots lie at least this many points apart, so that the spline cannot follow white noise.
@@ -146,10 +149,10 @@ impl LineParts<'_> {
         self.positive("spikes", Shape::Spikes, self.source_scales(loss))
     }
 
-    /// Likewise.
-    pub fn peaks(&self, loss: f64) -> Result<Component> {
-        let widths =
-            [NARROWEST_PEAK, (self.points as f64 * WIDEST_PEAK.0).clamp(WIDEST_PEAK.1, WIDEST_PEAK.2)];
+    /// Likewise. Among `lifetimes` they are narrow.
+    pub fn peaks(&self, loss: f64, lifetimes: bool) -> Result<Component> {
+        let (share, least, most) = if lifetimes { WIDEST_AMONG_LIFETIMES } else { WIDEST_PEAK };
+        let widths = [NARROWEST_PEAK, (self.points as f64 * share).clamp(least, most)];
         let scales = [self.source_scales(1.0)[0], self.source_scales(loss)[1]];
         self.positive("peaks", Shape::Peaks { widths }, scales)
     }

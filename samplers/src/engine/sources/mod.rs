@@ -13,6 +13,7 @@ mod normal;
 mod operator;
 mod patch;
 mod poisson;
+mod reduced;
 mod residual;
 mod scene;
 mod shapes;
@@ -27,7 +28,7 @@ use rand_distr::StandardNormal;
 
 use self::basis::Basis;
 use self::solver::GivenPlaces;
-use self::step::MoveSources;
+use self::step::{MoveSources, Setup};
 use super::method::{Method, Suitability};
 use super::plan::{Plan, Warmup, disperse_operator};
 use super::stacked::solver::Stacked;
@@ -113,14 +114,14 @@ impl Method for SourcesMethod {
 
     /// Given x, a θ of 0 stays 0. So a `plain` sweep is the same.
     fn plan(&self, model: &Arc<Model>, plain: bool) -> Result<Option<Plan>> {
-        let (basis, of_start, model) = (Arc::new(Basis::new(model)), model.clone(), model.clone());
+        let (setup, of_start, model) = (Arc::new(Setup::new(model)), model.clone(), model.clone());
         Ok(Some(Plan {
-            gaussian: Some(solver(&model, || basis.clone())?.into()),
+            gaussian: Some(solver(&model, || setup.basis.clone())?.into()),
             warmup: Warmup { sweeps: WARMUP, thins: !plain },
             threshold: 1.0,
             start: Box::new(move |rng| first_state(&of_start, rng)),
             sweep: Box::new(move || {
-                let sources = MoveSources::with_basis(&model, basis.clone());
+                let sources = MoveSources::with_setup(&model, setup.clone());
                 let moves = listed(Some(sources)).into_iter().chain(given_sources(&model));
                 Sweep::checked(&model, (), moves.collect())
             }),

@@ -10,6 +10,7 @@ use super::basis::Basis;
 use super::leapfrog::Leapfrog;
 use super::operator::move_operator;
 use super::poisson::Excess;
+use super::reduced::Reduced;
 use super::residual::Residual;
 use super::scene::Scene;
 use super::shapes::CLUSTER;
@@ -42,11 +43,30 @@ impl Default for Effort {
     }
 }
 
-pub(crate) struct MoveSources {
-    pub effort: Effort,
-    basis: Arc<Basis>,
+/// What all chains share. If the model can be reduced, the rest is of that one.
+pub(super) struct Setup {
+    reduced: Option<Reduced>,
+    pub basis: Arc<Basis>,
     excess: Option<Arc<Excess>>,
     seen_best: Vec<usize>,
+}
+
+impl Setup {
+    pub fn new(model: &Model) -> Self {
+        let reduced = Reduced::of(model);
+        let model = reduced.as_ref().map_or(model, |reduced| &reduced.model);
+        Self {
+            basis: Arc::new(Basis::new(model)),
+            excess: Excess::of(model.likelihood()).map(Arc::new),
+            seen_best: Sight::of(&**model.operator()).seen_best(),
+            reduced,
+        }
+    }
+}
+
+pub(crate) struct MoveSources {
+    pub effort: Effort,
+    setup: Arc<Setup>,
     learned: Learned,
 }
 
@@ -62,23 +82,17 @@ struct Learned {
 impl MoveSources {
     #[cfg(test)]
     pub fn new(model: &Model) -> Self {
-        Self::with_basis(model, Arc::new(Basis::new(model)))
+        Self::with_setup(model, Arc::new(Setup::new(model)))
     }
 
-    pub(super) fn with_basis(model: &Model, basis: Arc<Basis>) -> Self {
+    pub(super) fn with_setup(model: &Model, setup: Arc<Setup>) -> Self {
         let learned = Learned {
             visits: Visits::new(model, 0.0),
             scales: rescalable(model).map(|_| StepSize::default()).collect(),
             parameters: vec![StepSize::default(); model.operator_family().parameters().len()],
             leapfrog: Leapfrog::default(),
         };
-        Self {
-            effort: Effort::default(),
-            basis,
-            excess: Excess::of(model.likelihood()).map(Arc::new),
-            seen_best: Sight::of(&**model.operator()).seen_best(),
-            learned,
-        }
+        Self { effort: Effort::default(), setup, learned }
     }
 }
 
@@ -92,22 +106,26 @@ impl Move<()> for MoveSources {
     }
 
     fn step(&mut self, _: &mut (), context: &mut Context) -> Result<()> {
-        let (model, cooled, effort) = (context.model, cooled(context.warmup), self.effort);
+        let Setup { reduced, basis, excess, seen_best } = &*self.setup;
+        let model = reduced.as_ref().map_or(context.model, |reduced| &reduced.model);
+        let Context { state, rng, sweep, warmup, resolution, .. } = context;
+        let context = &mut Context { model, state, rng, sweep: *sweep, warmup: *warmup, resolution };
+        let (cooled, effort) = (cooled(context.warmup), self.effort);
         let Learned { visits, scales, parameters, leapfrog } = &mut self.learned;
         let (noise_variance, learning) =
             (context.state.variances.noise.variance, context.warmup.is_some() && cooled.is_none());
         if let Some(cooled) = cooled {
             heat(model, context.state, cooled);
             // Only along a band do the points before that one lie before the data.
-            let first = self.seen_best.first().filter(|_| model.operator().downcast::<Banded>().is_some());
+            let first = seen_best.first().filter(|_| model.operator().downcast::<Banded>().is_some());
             first.into_iter().for_each(|&first| clear_until(model, context.state, first));
         }
-        let excess = self.excess.clone().filter(|_| cooled.is_none());
-        let mut residual = Residual::moved(self.basis.clone(), excess, context, (scales, leapfrog))?;
+        let excess = excess.clone().filter(|_| cooled.is_none());
+        let mut residual = Residual::moved(basis.clone(), excess, context, (scales, leapfrog))?;
         move_operator(&mut residual, context, parameters);
 
         let (operator, rng) = (model.operator_at(&context.state.variances).clone(), &mut *context.rng);
-        let mut scene = Scene::new(model, context.state, &*operator, &self.seen_best, residual);
+        let mut scene = Scene::new(model, context.state, &*operator, seen_best, residual);
         for kind in 0..scene.kinds.len() {
             crate::interrupt::poll();
             scene.births_and_deaths(kind, visits, effort.births, learning, rng);
@@ -135,6 +153,7 @@ impl Move<()> for MoveSources {
         }
         scene.resize(rng);
         scene.finish(context)?;
+        context.state.signal.squared_residual += reduced.as_ref().map_or(0.0, |reduced| reduced.rest);
 
         context.state.variances.noise.variance = noise_variance;
         if learning {
