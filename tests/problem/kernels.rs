@@ -148,12 +148,7 @@ fn a_kernel_in_fourier_order_needs_a_stated_centre() {
 
 #[test]
 fn a_flat_top_is_centred_on_its_middle_and_a_skewed_peak_on_itself() {
-    let slit = load(
-        "line.txt",
-        "slit.txt",
-        "noise.sd=0.0001;prior.nonnegative=true;prior.kind=shared;prior.order=2",
-    )
-    .unwrap();
+    let slit = load("line.txt", "slit.txt", "noise.sd=0.0001;prior.nonnegative=true").unwrap();
     assert_eq!(spike(&slit).0, 500.0);
     let center = |keys: &str, positions: Vec<f64>, values: &[f64]| {
         let keys = format!("operator.normalize=false;{keys}");

@@ -47,7 +47,7 @@ fn a_line_has_the_usual_parts_unless_it_states_others() {
         (&format!("component=[{DRIFT}, {{ name = 'steps' }}]"), "steps drift"),
         (&format!("prior.signal=jumps;component=[{DRIFT}]"), "jumps drift outliers"),
         ("operator.width=0.03;component=[{ name = 'a', signal = 'smooth,kinks' }]", "a a_smooth a_bumps"),
-        ("component=[{ name = 'a', nonnegative = true }]", "signal"),
+        ("component=[{ name = 'a', kind = 'shared', nonnegative = true }]", "signal"),
     ] {
         let problem = problem(keys, boxcar());
         assert_eq!(names(&problem), expected, "{keys}");
