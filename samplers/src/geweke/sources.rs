@@ -159,7 +159,8 @@ fn whole_sweeps_keep_the_joint_law() {
 
 /// Counts of about 1, with a stand-in that is far off. No level is free, since the law would not shift with it.
 fn counted(model: Model, gain: f64, dispersion: f64) -> Model {
-    let likelihood = model.likelihood().clone().with_known_variance(dispersion);
+    let weights = model.likelihood().stated_weights().iter().map(|weight| 0.15 * weight).collect();
+    let likelihood = Likelihood::new(vec![0.0; DATA], weights, NoiseVariance::Known(dispersion)).unwrap();
     let proper = |component: &Component| match component.basis().filter(|_| component.surface().is_some()) {
         Some(surface) => {
             let waves = Transform::Line(Line::coefficients(surface.columns(), 0));
