@@ -195,3 +195,18 @@ fn moves_on_reduced_data_keep_the_joint_law() {
     let likelihood = model(&[PEAKS], decaying(0.6), |white| white).likelihood().clone();
     check_whole_sweep(Model::new(likelihood, decays, components).unwrap(), 1500, Engine::Sources);
 }
+
+/// With many counts and a rough surface, the data say much of it and of its scale.
+#[test]
+fn a_surface_under_many_counts_keeps_the_joint_law() {
+    let sky = sky(Outside::Reflect, Constraint::None);
+    let [stars, smooth] = sky.components() else { unreachable!() };
+    let faint = Prior::Sparse {
+        slab: learned(Law::InverseGamma { shape: 1.0 }, 1e-4),
+        sparsity: Sparsity { first: 0.5, further: 0.3 },
+    };
+    let rough = Prior::Shared(learned(Law::InverseGamma { shape: 4.0 }, 3.0));
+    let components = [stars.with_prior(faint).unwrap(), smooth.with_prior(rough).unwrap()];
+    let sky = Model::new(sky.likelihood().clone(), sky.operator().clone(), components).unwrap();
+    check(counted(sky, 0.15, 1.0), 3000, NONE);
+}
