@@ -75,7 +75,7 @@ pub(super) fn complete(spec: &Spec, arrays: &mut Arrays, notes: &mut Vec<String>
     {
         let cause = format!(
             "its diagonal gives row {} an error of {}, but the data state {}. It must hold covariances, and not \
-             correlations; to use it alone, set `data.error=\"\"`",
+             correlations; to take it alone, use `data.error=\"\"`",
             row + 1,
             significant(errors[row], 3),
             stated(row).unwrap_or_default()

@@ -3,7 +3,7 @@
 use gibbous_samplers::operator::{Number, OperatorFamily, Parameter, Recipe};
 
 use super::keys::{finite, positive};
-use super::spec::Estimable;
+use super::spec::{Auto, Estimable};
 use crate::Result;
 use crate::error::Fault;
 use crate::text::{resolved, significant};
@@ -73,6 +73,8 @@ impl Learned {
 }
 
 impl Estimable {
+    pub(super) const AUTO: Self = Self::Estimated(Auto::Auto);
+
     /// The least and the most that it can be, unless it is `"auto"`.
     pub(super) fn ends(self) -> Option<[f64; 2]> {
         match self {

@@ -161,8 +161,11 @@ impl Driver<'_> {
     /// Plans the next look, if the cap allows one. Draws in memory that cannot grow are kept as they are.
     fn extend(&mut self, convergence: &Convergence) -> Result<bool> {
         let Record { chains, draws: had, .. } = self.fit.record;
-        let cap = stopping::cap(chains, self.fit.problem.model());
-        let Some(draws) = stopping::next(had, convergence.draws_needed, cap) else { return Ok(false) };
+        let model = self.fit.problem.model();
+        let (cap, growth) = (stopping::cap(chains, model), stopping::growth(model));
+        let Some(draws) = stopping::next(had, convergence.draws_needed, cap, growth) else {
+            return Ok(false);
+        };
         let size = match budget::check(&self.fit, &self.selection.schema, draws, false) {
             Err(refusal) if self.folder.is_none() => {
                 self.control.note(refusal.to_string());

@@ -11,6 +11,8 @@ const LEAST_FIRST_DRAWS: usize = 100;
 const MARGIN: f64 = 1.3;
 /// The estimate is poor while chains disagree, so it is followed only this far.
 const GROWTH: (f64, f64) = (1.5, 4.0);
+/// A sweep of sources costs about twenty times its share of a summary, so to look again is cheaper than to overshoot.
+const SOURCES_GROWTH: (f64, f64) = (1.25, 1.75);
 /// The cap is the number of draws that make this many values of x (4 GiB), within the range below.
 const CAP_VALUES: usize = 1 << 29;
 const CAP_DRAWS: (usize, usize) = (2_000, 50_000);
@@ -39,11 +41,16 @@ fn cap_by_size(chains: usize, unknowns: usize) -> usize {
     (CAP_VALUES / (chains * unknowns)).clamp(CAP_DRAWS.0, CAP_DRAWS.1).next_multiple_of(ROUND)
 }
 
+/// The least and the most by which the draws grow from one look to the next.
+pub(super) fn growth(model: &Model) -> (f64, f64) {
+    if model.has_sources() { SOURCES_GROWTH } else { GROWTH }
+}
+
 /// Draws in each chain at the next look, if there is one. `needed` is unknown while a variable is stuck.
-pub(super) fn next(draws: usize, needed: Option<usize>, cap: usize) -> Option<usize> {
+pub(super) fn next(draws: usize, needed: Option<usize>, cap: usize, growth: (f64, f64)) -> Option<usize> {
     let needed = needed.map_or(f64::INFINITY, |needed| needed as f64);
     let hopeless = draws >= PATIENCE && needed > HOPELESS * cap as f64;
-    let growth = (MARGIN * needed / draws as f64).clamp(GROWTH.0, GROWTH.1);
+    let growth = (MARGIN * needed / draws as f64).clamp(growth.0, growth.1);
     (draws < cap && !hopeless).then(|| ((draws as f64 * growth) as usize).next_multiple_of(ROUND).min(cap))
 }
 
@@ -52,7 +59,9 @@ mod tests {
     use super::*;
 
     fn looks(chains: usize, needed: Option<usize>, cap: usize) -> Vec<usize> {
-        std::iter::successors(Some(first(chains)), |&draws| next(draws, needed, cap)).take(20).collect()
+        std::iter::successors(Some(first(chains)), |&draws| next(draws, needed, cap, GROWTH))
+            .take(20)
+            .collect()
     }
 
     #[test]

@@ -210,3 +210,27 @@ fn a_range_that_cannot_be_used_is_refused_by_its_key() {
         assert_eq!((refusal.fault(), refusal.key()), (fault, Some(key)), "{keys}: {refusal}");
     }
 }
+
+#[test]
+fn a_rise_is_learned_unasked_where_the_data_show_one() {
+    let trace = |rise: f64, seed: u64| {
+        let (mut rng, mut values) = (stream(seed, 0), vec![0.0; 3000]);
+        for start in 0..values.len() {
+            let size = if rng.random_bool(0.01) { rng.random_range(0.5..1.5) } else { 0.0 };
+            for (t, value) in (0..200).map(f64::from).zip(&mut values[start..]) {
+                *value += size * (-t / 20.0).exp() * (1.0 - (-(t + 1.0) / rise).exp());
+            }
+            values[start] += rng.random_range(-0.1..0.1);
+        }
+        Arrays::signal(values, None)
+    };
+    let learned = |keys: &str, arrays| {
+        names(&problem(&format!("prior.signal=spikes;prior.nonnegative=true;{keys}"), arrays))
+    };
+    for seed in 0..4 {
+        assert_eq!(learned("operator.decay=auto", trace(4.0, seed)), "decay rise");
+        assert_eq!(learned("operator.decay=auto", trace(1e-9, seed)), "decay");
+    }
+    assert_eq!(learned("operator.decay=auto;operator.rise=0", trace(4.0, 0)), "decay");
+    assert_eq!(learned("operator.decay=20", trace(4.0, 0)), "");
+}

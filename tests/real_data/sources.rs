@@ -56,13 +56,8 @@ fn polystyrenes_raman_lines_have_the_areas_that_baseline_methods_give() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn calcium_transients_follow_the_recorded_spikes() {
-    let keys = [
-        "prior.signal=spikes",
-        "prior.nonnegative=true",
-        "operator.decay=auto",
-        "operator.rise=auto",
-        "background.kind=smooth",
-    ];
+    let keys =
+        ["prior.signal=spikes", "prior.nonnegative=true", "operator.decay=auto", "background.kind=smooth"];
     let fit = sample("calcium/fast_1.csv", &keys);
     let (times, means) = (fit.problem.layout().grid.positions().unwrap(), &fit.summary().unwrap().x);
     let centred = |events: &mut dyn Iterator<Item = (f64, f64)>| {

@@ -68,6 +68,7 @@ impl Banded {
         self.push(Row { first_column, weights });
     }
 
+    #[inline]
     fn push(&mut self, row: Row) {
         let (count, [longest, last]) = (self.rows.len(), &mut self.regular);
         let above = self.rows.last().unwrap_or(&row);
@@ -86,6 +87,13 @@ impl Banded {
         let mut values = vec![0.0; rows.len()];
         self.add_product_at(rows.clone(), x, &mut values);
         Segment { first: rows.start, values }
+    }
+
+    /// The rows that see a point, if they see it as they do any other such point: through the whole of one kernel.
+    pub(crate) fn regular_view(&self, point: usize) -> Option<Range<usize>> {
+        let (rows, [longest, _]) = (self.rows_that_see(point..point + 1), &self.regular);
+        let is_inside = longest.contains(&rows.start) && rows.end <= longest.end;
+        (self.is_ordered && is_inside && rows.len() == self.rows[rows.start].weights.len()).then_some(rows)
     }
 
     fn rows_that_see(&self, points: Range<usize>) -> Range<usize> {

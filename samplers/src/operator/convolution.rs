@@ -61,8 +61,16 @@ impl Convolution {
         start: Start,
         padding: [usize; 2],
     ) -> Result<Self> {
-        let indices: Vec<f64> = positions.iter().map(|&t| snap(grid.locate(t))).collect();
-        let on_grid = || indices.iter().all(|index| index.fract() == 0.0);
+        // The point before each datum, and how far past that it lies.
+        let located = |&position: &f64| {
+            let index = snap(grid.locate(position));
+            (index.floor() as isize, index - index.floor())
+        };
+        let places: Vec<(isize, f64)> = match positions == grid.positions() {
+            true => (0..positions.len() as isize).map(|point| (point, 0.0)).collect(),
+            false => positions.iter().map(located).collect(),
+        };
+        let on_grid = || places.iter().all(|place| place.1 == 0.0);
         let resolved = grid.step() <= 1.01 * kernel.resolution();
         let sampled = grid.is_even() && (resolved || !matches!(kernel, Kernel::Measured(_)) && on_grid());
         let keeps_gain = matches!(kernel, Kernel::Transient(_));
@@ -73,9 +81,8 @@ impl Convolution {
         let mut entries = Vec::new();
         let (mut row, mut folded) = (Row::default(), Vec::new());
         let (mut last_fraction, mut was_whole) = (f64::NAN, false);
-        for (i, (&position, index)) in positions.iter().zip(indices).enumerate() {
+        for (i, (&position, (anchor, fraction))) in positions.iter().zip(places).enumerate() {
             // On an even grid a row is relative to the point before its datum, so that equal rows are made once.
-            let (anchor, fraction) = (index.floor() as isize, index - index.floor());
             let is_new = !grid.is_even() || fraction != last_fraction;
             if is_new {
                 let offset = |k: isize| position - extended.position(anchor + k);

@@ -55,8 +55,8 @@ impl NoiseSpec {
         (self.law, self.gain) = (Some(NoiseLaw::Counts), Some(gain).filter(|&gain| gain != 1.0));
         let unit = self.gain.map(|gain| format!(" in units of {}", significant(gain, 3))).unwrap_or_default();
         notes.push(format!(
-            "The errors are the square roots of the values{unit}, so the data are taken as counts, zeros included. To use \
-             them as they stand, set `noise.law=gaussian`."
+            "The errors are the square roots of the values{unit}, so the data are taken as counts, zeros included. To take \
+             them as they stand, use `noise.law=gaussian`."
         ));
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Fault;
 use crate::problem::grid::{Usual, distinct};
 use crate::problem::kernel::{Role, Sampling, measured};
 use crate::problem::learned::Learned;
-use crate::problem::spec::{OperatorKind, PriorSpec, Spacing};
+use crate::problem::spec::{Estimable, OperatorKind, PriorSpec, Spacing};
 use crate::problem::{Spec, list_order, room};
 
 /// With fewer unknowns than this, a needlessly fine grid costs little.
@@ -46,6 +46,12 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
         notes.push(format!("The data lie at {count} distinct positions; repeats are separate measurements."));
     }
 
+    if whittle::sees_a_rise(spec, inputs, Span::of(&grid))? {
+        spec.operator.rise = Some(Estimable::AUTO);
+        notes.push(
+            "The transients take time to rise. To make them start at once, use `operator.rise=0`.".into(),
+        );
+    }
     let (mut learned, is_measured) = (Learned::default(), spec.operator.kind == Some(OperatorKind::Kernel));
     let kernel = match is_measured {
         true => measured_blur(spec, inputs, [&sampled, &grid], &mut learned, &mut notes)?,

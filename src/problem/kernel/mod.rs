@@ -15,7 +15,7 @@ use self::listing::Listing;
 use super::Arrays;
 use super::keys::finite;
 use super::learned::Learned;
-use super::spec::{Auto, Center, Estimable, KernelSpec, Landmark, OperatorSpec};
+use super::spec::{Center, Estimable, KernelSpec, Landmark, OperatorSpec};
 use crate::Result;
 use crate::error::Fault;
 use crate::text::resolved;
@@ -119,7 +119,7 @@ pub(super) fn measured(
 ) -> Result<Curve> {
     let (section, usual) = match role {
         Role::Blur => ("operator", Estimable::Given(0.0)),
-        Role::Response => ("operator.response", Estimable::Estimated(Auto::Auto)),
+        Role::Response => ("operator.response", Estimable::AUTO),
     };
     let listing = Listing::new(section, arrays, sampling, role)?;
     let samples = listing.bridged(notes);

@@ -60,6 +60,11 @@ impl Patch {
         Self { rows, width: columns.len(), segment: Segment { first: columns.start, values } }
     }
 
+    /// The same stretch of a line, from another datum on.
+    pub fn starting_at(&self, first: usize) -> Self {
+        Segment { first, values: self.segment.values.clone() }.into()
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.segment.values
     }

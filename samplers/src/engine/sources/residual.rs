@@ -1,6 +1,7 @@
 //! What the sources leave of the data, with the background integrated out.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -43,6 +44,7 @@ impl Column {
 pub(super) struct Residual {
     whitening: Arc<Whitening>,
     width: usize,
+    repeated: OnceLock<Patch>,
     /// `None` once it has been drawn.
     background: Option<Arc<Background>>,
     /// Its square is not kept.
@@ -71,6 +73,7 @@ impl Residual {
         Ok(Self {
             whitening: Arc::new(whitening),
             width,
+            repeated: OnceLock::new(),
             column: Column { whitened, coupling: vec![0.0; background.size()], square: f64::NAN },
             background: Some(Arc::new(background)),
             excess: None,
@@ -116,7 +119,19 @@ impl Residual {
 
     /// Of a term that is added to the data.
     pub fn column(&self, term: &Patch) -> Column {
-        let whitened = term.whitened(&self.whitening, self.width);
+        self.of_whitened(term.whitened(&self.whitening, self.width))
+    }
+
+    /// The same for a spike on a line. All that have a regular view, from some `rows`, are whitened only once.
+    pub fn repeated_column(&self, rows: Option<Range<usize>>, term: impl FnOnce() -> Patch) -> Column {
+        let Some(rows) = rows.filter(|rows| self.whitening.is_stationary_over(rows)) else {
+            return self.column(&term());
+        };
+        let shape = self.repeated.get_or_init(|| term().whitened(&self.whitening, self.width));
+        self.of_whitened(shape.starting_at(rows.start))
+    }
+
+    fn of_whitened(&self, whitened: Patch) -> Column {
         let coupling =
             self.background.as_ref().map_or(Vec::new(), |background| background.coupling(&whitened));
         let column = Column { coupling, whitened, square: 0.0 };

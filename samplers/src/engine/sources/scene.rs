@@ -132,16 +132,13 @@ impl<'a> Scene<'a> {
 
     /// One of size 0, which is not yet among them.
     pub fn source(&self, kind: usize, site: usize, peak: Option<Peak>) -> Source {
-        let term =
-            if self.kinds[kind].is_signal { self.sight.term(site, peak) } else { Segment::unit(site).into() };
-        Source {
-            kind,
-            site,
-            peak,
-            size: 0.0,
-            place: self.place(kind, site),
-            column: self.residual.column(&term),
-        }
+        let term = || self.sight.term(site, peak);
+        let column = match (&self.sight, peak) {
+            _ if !self.kinds[kind].is_signal => self.residual.column(&Segment::unit(site).into()),
+            (Sight::Line(band), None) => self.residual.repeated_column(band.regular_view(site), term),
+            _ => self.residual.column(&term()),
+        };
+        Source { kind, site, peak, size: 0.0, place: self.place(kind, site), column }
     }
 
     /// The same, with any shape from the prior.
@@ -195,5 +192,59 @@ impl<'a> Scene<'a> {
         self.residual.finish(model, &mut state.signal, Some(rng));
         model.sum_components(&mut state.signal, &state.variances.marks);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rand::RngExt;
+
+    use super::super::basis::Basis;
+    use super::*;
+    use crate::model::*;
+    use crate::operator::{Axis, Convolution, Kernel, Outside, Start, Transient};
+    use crate::stream::stream;
+
+    /// Spikes under any blur, seen at any spacing, in any noise.
+    fn random_model(rng: &mut Stream) -> Model {
+        let kernel = match rng.random() {
+            true => Kernel::Transient(Transient::new(rng.random_range(0.3..2.0), 0.5).unwrap()),
+            false => Kernel::Gaussian { width: rng.random_range(0.5..1.5) },
+        };
+        let step: f64 = [1.0, 1.0, 2.0, 0.5][rng.random_range(0..4)];
+        let positions = Vec::from_iter((0..=(60.0 / step) as usize).map(|i| step * i as f64));
+        let grid = Axis::new((0..=60).map(f64::from).collect()).unwrap();
+        let outside = [Outside::Unknown, Outside::Zero, Outside::Reflect][rng.random_range(0..3)];
+        let operator = Convolution::new(&kernel, &grid, &positions, outside, Start::Free).unwrap().operator;
+        let mut weights = vec![1.0; positions.len()];
+        weights[15] = [1.0, 1.0, 0.0, 3.0][rng.random_range(0..4)];
+        let process = rng.random::<bool>().then(|| Autoregression::given(&[0.5, 0.2]).unwrap());
+        let likelihood = Likelihood::new(positions, weights, NoiseVariance::Known(1.0)).unwrap();
+        let slab = Hyperprior { law: Law::InverseGamma { shape: 1.0 }, scale: Scale::Known(1.0) };
+        let prior = Prior::Sparse { slab, sparsity: Sparsity { first: 1.0, further: 0.7 } };
+        let features = Features::new(Shape::Spikes, operator.columns(), None).unwrap();
+        let spikes = Component::of_features("spikes", Role::Signal, features, prior).unwrap().positive();
+        Model::new(likelihood.with_autoregression(process).unwrap(), operator, [spikes]).unwrap()
+    }
+
+    #[test]
+    fn a_repeated_column_is_the_one_that_whitening_gives() {
+        let rng = &mut stream(1, 0);
+        for _ in 0..200 {
+            let model = random_model(rng);
+            let mut state = State::new(&model);
+            state.variances = Variances::uniform(&model, 0.0, 1.0);
+            let basis = Arc::new(Basis::new(&model));
+            let residual = Residual::new(basis, &model, &mut state, |_, _, _| {}).unwrap();
+            let scene = Scene::new(&model, &state, &**model.operator(), &[], residual);
+            for site in 0..model.unknowns() {
+                let found = scene.source(0, site, None).column;
+                let plain = scene.residual.column(&scene.sight.term(site, None));
+                let distance = found.square + plain.square - 2.0 * found.dot(&plain);
+                assert!(distance.abs() < 1e-12, "{distance} at {site}");
+            }
+        }
     }
 }

@@ -21,6 +21,8 @@ pub struct Whitening {
     /// Terms that reach further back, across a gap: row, earlier row and factor, by rising row.
     far: Vec<(usize, usize, f64)>,
     identity: bool,
+    /// Whether all rows that have a full set of earlier errors are alike.
+    stationary: bool,
 }
 
 impl Whitening {
@@ -29,7 +31,7 @@ impl Whitening {
         let partials = process.map_or(&[][..], |(_, partials)| &partials[..Autoregression::order(partials)]);
         let (m, order) = (weights.len(), partials.len());
         let plain = weights.iter().fold(true, |all, &weight| all & (weight == 1.0));
-        (self.rows, self.identity) = (m, plain && order == 0);
+        (self.rows, self.identity, self.stationary) = (m, plain && order == 0, false);
         self.far.clear();
         self.taps.clear();
         if let Some(factor) = process.and_then(|(process, _)| process.inverse_factor()) {
@@ -49,6 +51,7 @@ impl Whitening {
         let usual_gain = Autoregression::innovation_share(partials).sqrt().recip();
         let consecutive = plain && process.step(m - 1) - process.step(0) == m - 1;
         if consecutive && order < m {
+            self.stationary = true;
             let taps =
                 [usual_gain].into_iter().chain(usual.iter().map(|coefficient| -usual_gain * coefficient));
             self.taps.chunks_exact_mut(m).zip(taps).for_each(|(lag, tap)| lag[order..].fill(tap));
@@ -83,6 +86,7 @@ impl Whitening {
     /// Gives each innovation a factor on its precision.
     pub(super) fn weigh(&mut self, weights: &[f64]) {
         self.identity &= weights.is_empty();
+        self.stationary &= weights.is_empty();
         for lag in self.taps.chunks_exact_mut(self.rows) {
             lag.iter_mut().zip(weights).for_each(|(tap, weight)| *tap *= weight.sqrt());
         }
@@ -93,6 +97,12 @@ impl Whitening {
 
     pub fn is_identity(&self) -> bool {
         self.identity
+    }
+
+    /// Whether errors in these `rows` are whitened as they would be in any other such rows.
+    pub(crate) fn is_stationary_over(&self, rows: &Range<usize>) -> bool {
+        let order = self.taps.len() / self.rows - 1;
+        (self.stationary || self.identity) && rows.start >= order && rows.end + order <= self.rows
     }
 
     /// Whether any innovation depends on an earlier error.
