@@ -86,8 +86,8 @@ pub(super) fn build(
         gibbous_samplers::Error::Invalid(Invalid::RepeatedName(name)) => components::taken(&name),
         other => other.into(),
     })?;
-    // A prior mean is taken from the data, which are then no counts.
-    let model = match spec.noise.camera()?.filter(|_| spec.prior.mean.is_none()) {
+    // A prior mean is taken from the data, which are then no counts. Decays are told by a few sums of many counts.
+    let model = match spec.noise.camera()?.filter(|_| spec.prior.mean.is_none() && !spec.has_lifetimes()) {
         Some(camera) => camera.count_exactly(model, image)?,
         None => model,
     };

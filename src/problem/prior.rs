@@ -46,9 +46,8 @@ impl Spec {
 pub(super) fn default_parts(spec: &mut Spec, arrays: &Arrays, image: bool) -> bool {
     if spec.has_lifetimes() {
         // Truncation leaves some amplitude at every lifetime. Peaks do not, but are quick only on data that can be reduced.
-        let reduces = arrays.kernel.is_none()
-            && arrays.covariance.is_none()
-            && spec.noise.law == Some(NoiseLaw::Gaussian)
+        let reduces = arrays.covariance.is_none()
+            && matches!(spec.noise.law, Some(NoiseLaw::Gaussian | NoiseLaw::Counts))
             && matches!(spec.noise.correlation, None | Some(Correlation::None));
         let usual = reduces && spec.prior.nonnegative == Some(true) && !spec.states_prior();
         if usual {

@@ -3,7 +3,7 @@
 use gibbous::Fit;
 use gibbous::data::Image;
 use gibbous::diagnostics::{Event, EventKind};
-use gibbous::problem::{Arrays, Problem};
+use gibbous::problem::{Arrays, KernelArray, Problem};
 use gibbous::report::Report;
 use gibbous::run::{Conclusion, Settings, Silent};
 use gibbous::samplers::stream;
@@ -279,6 +279,30 @@ fn a_distribution_of_lifetimes_gathers_no_amplitude_where_it_has_none() {
         assert!((found.mean - truth).abs() < 3.0 * found.sd && found.sd < 0.05 * truth, "{name}: {found:?}");
     }
     assert!(summary.events().is_empty() && summary.x[..10].iter().all(|x| x.median == 0.0));
+}
+
+/// The channels are nearly as wide as the response, which comes 0.05 earlier than it was measured.
+#[test]
+fn photon_counts_under_a_response_give_their_lifetimes() {
+    let (mut rng, times) = (stream(11, 0), Vec::from_iter((0..256).map(|i| 0.1 * f64::from(i))));
+    let decay = |time: f64, lifetime: f64| {
+        let ages = (0..20_000).map(|k| 0.001 * (f64::from(k) + 0.5));
+        ages.map(|age| 0.001 * (-age / lifetime).exp() * bell(time - 1.95 - age, 0.12)).sum::<f64>()
+    };
+    let rate = |&time: &f64| 5.0 + 8e3 * decay(time, 0.8) + 12e3 * decay(time, 3.0);
+    let counts = times.iter().map(|time| rng.sample(Poisson::new(rate(time)).unwrap())).collect();
+    let values = times.iter().map(|time| bell(time - 2.0, 0.12)).collect();
+    let kernel = Some(KernelArray::Curve { positions: Some(times.clone()), values });
+    let keys = "operator.kind=exponential; prior.nonnegative=true; noise.law=counts; background.kind=constant; \
+                grid.between=0.1,10";
+    let fit = sampled(&problem(keys, Arrays { kernel, ..Arrays::signal(counts, Some(times)) }));
+    for (name, truth) in [("total", 20e3), ("amplitude_weighted_mean", 2.12), ("shift", -0.05f64)] {
+        let found = fit.summary().unwrap().scalar(name).unwrap();
+        assert!(
+            (found.mean - truth).abs() < 3.0 * found.sd && found.sd < 0.05 * truth.abs(),
+            "{name}: {found:?}"
+        );
+    }
 }
 
 #[test]

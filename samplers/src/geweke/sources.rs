@@ -193,7 +193,22 @@ fn moves_on_reduced_data_keep_the_joint_law() {
     let peaks = events("peaks".into(), Role::Signal, Features::new(PEAKS, 8, None).unwrap()).positive();
     let components = [peaks].into_iter().chain(Component::background(DMatrix::from_element(DATA, 1, 1.0)));
     let likelihood = model(&[PEAKS], decaying(0.6), |white| white).likelihood().clone();
-    check_whole_sweep(Model::new(likelihood, decays, components).unwrap(), 1500, Engine::Sources);
+    let model = Model::new(likelihood, decays.clone(), components).unwrap();
+    check_whole_sweep(model.clone(), 1500, Engine::Sources);
+
+    let delay = Parameter {
+        name: "delay".into(),
+        low: -0.5,
+        high: 1.0,
+        nominal: 0.0,
+        logarithmic: false,
+        period: None,
+    };
+    let delayed =
+        move |delay: f64| decays.map_with_location(|_, j, one| one * (delay / (1.0 + j as f64)).exp());
+    let family = OperatorFamily::new(vec![delay], move |values| Ok(Arc::new(delayed(values[0])))).unwrap();
+    let model = Model::new(model.likelihood().clone(), family, model.components().to_vec()).unwrap();
+    check_whole_sweep(model, 1500, Engine::Sources);
 }
 
 /// With many counts and a rough surface, the data say much of it and of its scale.

@@ -19,8 +19,13 @@ impl OperatorState {
     }
 
     pub fn values_mut(&mut self) -> &mut [f64] {
-        self.built.take();
+        self.forget();
         &mut self.values
+    }
+
+    /// Drops the operator, so that another family can build its own.
+    pub(crate) fn forget(&mut self) {
+        self.built.take();
     }
 }
 

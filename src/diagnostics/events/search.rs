@@ -47,6 +47,7 @@ pub(in crate::diagnostics) fn search(
 
     let mut candidates = among(&tallies, &signal, settings.jump_size);
     events.sought = tallies.iter().map(|tally| tally.kind).collect();
+    events.sought.retain(|&kind| !(kind == EventKind::Peak && problem.spec().has_lifetimes()));
     events.least_size = settings.jump_size.filter(|_| leanings.is_none());
     if let Some(leanings) = leanings.filter(|_| problem.has_plain_increments()) {
         let kind = increments.event_kind();

@@ -109,6 +109,15 @@ impl Curve {
     }
 }
 
+/// Straight lines between samples widen a curve, by a sixth of a squared step in its variance. Short lifetimes would make
+/// up for that, so this takes it away beforehand.
+fn sharpen(values: &mut [f64]) {
+    let rises: Vec<f64> = values.windows(2).map(|pair| (pair[1] - pair[0]) / 12.0).collect();
+    for (k, rise) in rises.into_iter().enumerate() {
+        (values[k], values[k + 1]) = (values[k] - rise, values[k + 1] + rise);
+    }
+}
+
 /// The curve in `arrays`.
 pub(super) fn measured(
     keys: &mut KernelSpec,
@@ -129,6 +138,9 @@ pub(super) fn measured(
     let (places, mut values): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
     let axis = Axis::new(places).map_err(|cause| Fault::Data.of(section, format!("the kernel's {cause}")))?;
     let mut floor = floor::remove(section, keys.baseline.get_or_insert(usual), true, &mut values, notes)?;
+    if role == Role::Response && axis.is_even() {
+        sharpen(&mut values[floor.recorded.clone()]);
+    }
 
     let places = axis.positions();
     let causal = *keys.causal.get_or_insert(false);

@@ -20,6 +20,7 @@ mod shapes;
 mod sight;
 mod solver;
 pub(crate) mod step;
+mod table;
 
 use std::sync::Arc;
 

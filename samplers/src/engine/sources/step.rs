@@ -109,6 +109,7 @@ impl Move<()> for MoveSources {
         let Setup { reduced, basis, excess, seen_best } = &*self.setup;
         let model = reduced.as_ref().map_or(context.model, |reduced| &reduced.model);
         let Context { state, rng, sweep, warmup, resolution, .. } = context;
+        reduced.iter().for_each(|_| state.variances.operator.forget());
         let context = &mut Context { model, state, rng, sweep: *sweep, warmup: *warmup, resolution };
         let (cooled, effort) = (cooled(context.warmup), self.effort);
         let Learned { visits, scales, parameters, leapfrog } = &mut self.learned;
@@ -153,7 +154,10 @@ impl Move<()> for MoveSources {
         }
         scene.resize(rng);
         scene.finish(context)?;
-        context.state.signal.squared_residual += reduced.as_ref().map_or(0.0, |reduced| reduced.rest);
+        if let Some(reduced) = reduced {
+            context.state.signal.squared_residual += reduced.rest;
+            context.state.variances.operator.forget();
+        }
 
         context.state.variances.noise.variance = noise_variance;
         if learning {
