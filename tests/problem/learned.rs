@@ -213,10 +213,10 @@ fn a_range_that_cannot_be_used_is_refused_by_its_key() {
 
 #[test]
 fn a_rise_is_learned_unasked_where_the_data_show_one() {
-    let trace = |rise: f64, seed: u64| {
-        let (mut rng, mut values) = (stream(seed, 0), vec![0.0; 3000]);
+    let trace = |length: usize, rise: f64, seed: u64| {
+        let (mut rng, mut values) = (stream(seed, 0), vec![0.0; length]);
         for start in 0..values.len() {
-            let size = if rng.random_bool(0.01) { rng.random_range(0.5..1.5) } else { 0.0 };
+            let size = if rng.random_bool(0.02) { rng.random_range(0.5..1.5) } else { 0.0 };
             for (t, value) in (0..200).map(f64::from).zip(&mut values[start..]) {
                 *value += size * (-t / 20.0).exp() * (1.0 - (-(t + 1.0) / rise).exp());
             }
@@ -228,9 +228,11 @@ fn a_rise_is_learned_unasked_where_the_data_show_one() {
         names(&problem(&format!("prior.signal=spikes;prior.nonnegative=true;{keys}"), arrays))
     };
     for seed in 0..4 {
-        assert_eq!(learned("operator.decay=auto", trace(4.0, seed)), "decay rise");
-        assert_eq!(learned("operator.decay=auto", trace(1e-9, seed)), "decay");
+        for (length, rise) in [(3000, 4.0), (400, 1.5)] {
+            assert_eq!(learned("operator.decay=auto", trace(length, rise, seed)), "decay rise");
+            assert_eq!(learned("operator.decay=auto", trace(length, 1e-9, seed)), "decay");
+        }
     }
-    assert_eq!(learned("operator.decay=auto;operator.rise=0", trace(4.0, 0)), "decay");
-    assert_eq!(learned("operator.decay=20", trace(4.0, 0)), "");
+    assert_eq!(learned("operator.decay=auto;operator.rise=0", trace(3000, 4.0, 0)), "decay");
+    assert_eq!(learned("operator.decay=20", trace(3000, 4.0, 0)), "");
 }

@@ -46,7 +46,7 @@ pub(super) fn forward(spec: &mut Spec, inputs: &Inputs) -> Result<Forward> {
         notes.push(format!("The data lie at {count} distinct positions; repeats are separate measurements."));
     }
 
-    if whittle::sees_a_rise(spec, inputs, Span::of(&grid))? {
+    if super::rise::is_seen(spec, inputs, Span::of(&grid))? {
         spec.operator.rise = Some(Estimable::AUTO);
         notes.push(
             "The transients take time to rise. To make them start at once, use `operator.rise=0`.".into(),

@@ -6,6 +6,7 @@ mod formula;
 mod freed;
 mod image;
 mod matrix;
+mod rise;
 mod search;
 mod shift;
 mod standard;

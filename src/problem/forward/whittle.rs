@@ -10,12 +10,10 @@ use gibbous_samplers::operator::{KernelRecipe, Parameter};
 use realfft::RealFftPlanner;
 
 use super::Inputs;
-use super::formula::Span;
 use super::search::scan;
 use crate::Result;
 use crate::problem::Spec;
-use crate::problem::learned::Learned;
-use crate::problem::spec::{BackgroundKind, Estimable, OperatorSpec, SignalPart};
+use crate::problem::spec::{BackgroundKind, SignalPart};
 
 /// Fewer points than this have no spectrum to speak of.
 const FEWEST_POINTS: usize = 16;
@@ -27,8 +25,6 @@ const TAPER: f64 = 0.05;
 const BASELINE_CYCLES: usize = 4;
 /// The bounds on `ln(θ |H|² / σ²)` at the kernel's greatest gain.
 const LOG_RATIOS: [f64; 2] = [-4.0, 26.0];
-/// One more number is needed if it gains this much in the log-likelihood.
-const CLEAR: f64 = 3.0;
 
 /// The periodogram of evenly spaced data if x is spiky, and else of their differences.
 pub(super) struct Periodogram {
@@ -129,7 +125,7 @@ impl Periodogram {
     }
 
     /// Minus Whittle's log-likelihood, at the best θ and σ².
-    fn misfit(&self, kernel: &KernelRecipe, values: &[f64]) -> Result<f64> {
+    pub fn misfit(&self, kernel: &KernelRecipe, values: &[f64]) -> Result<f64> {
         let mut weights = Vec::new();
         kernel.at(values)?.sample(0.0, self.step, &mut weights);
         let greatest = weights.iter().sum::<f64>().powi(2);
@@ -158,25 +154,6 @@ fn squared_gain(weights: &[f64], frequency: f64) -> f64 {
     let (last, before) =
         weights.iter().fold((0.0, 0.0), |(last, before), weight| (weight + 2.0 * cos * last - before, last));
     (last - cos * before).powi(2) + (sin * before).powi(2)
-}
-
-/// Whether spikes whose decay is learned, and of whose rise nothing is said, clearly take time to rise.
-pub(super) fn sees_a_rise(spec: &Spec, inputs: &Inputs, span: Span) -> Result<bool> {
-    let keys = &spec.operator;
-    if keys.rise.is_some()
-        || matches!(keys.decay, None | Some(Estimable::Given(_)))
-        || !spec.prior.has_sources()
-    {
-        return Ok(false);
-    }
-    let data = Periodogram::of_line(spec, inputs);
-    let misfit = |rise: Option<Estimable>| {
-        let mut learned = Learned::default();
-        let kernel = OperatorSpec { rise, ..keys.clone() }.formula(span, &mut learned)?;
-        estimate(&mut learned.parameters, &[(&kernel, &data)])?;
-        data.misfit(&kernel, &learned.nominal())
-    };
-    Ok(misfit(None)? - misfit(Some(Estimable::AUTO))? > CLEAR)
 }
 
 /// Moves the nominal value of each parameter that is a size to where the kernels best explain their periodograms. Data
