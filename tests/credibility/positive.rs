@@ -286,7 +286,7 @@ fn a_distribution_of_lifetimes_gathers_no_amplitude_where_it_has_none() {
 fn photon_counts_under_a_response_give_their_lifetimes() {
     let (mut rng, times) = (stream(11, 0), Vec::from_iter((0..256).map(|i| 0.1 * f64::from(i))));
     let decay = |time: f64, lifetime: f64| {
-        let ages = (0..20_000).map(|k| 0.001 * (f64::from(k) + 0.5));
+        let ages = (0..25_000).map(|k| 0.001 * (f64::from(k) + 0.5));
         ages.map(|age| 0.001 * (-age / lifetime).exp() * bell(time - 1.95 - age, 0.12)).sum::<f64>()
     };
     let rate = |&time: &f64| 5.0 + 8e3 * decay(time, 0.8) + 12e3 * decay(time, 3.0);
