@@ -204,8 +204,10 @@ fn moves_on_reduced_data_keep_the_joint_law() {
         logarithmic: false,
         period: None,
     };
-    let delayed =
-        move |delay: f64| decays.map_with_location(|_, j, one| one * (delay / (1.0 + j as f64)).exp());
+    // A cubic in the delay, which the table gives exactly.
+    let delayed = move |delay: f64| {
+        decays.map_with_location(|_, j, one| one * (1.0 + delay / (3.0 + j as f64)).powi(3))
+    };
     let family = OperatorFamily::new(vec![delay], move |values| Ok(Arc::new(delayed(values[0])))).unwrap();
     let model = Model::new(model.likelihood().clone(), family, model.components().to_vec()).unwrap();
     check_whole_sweep(model, 1500, Engine::Sources);

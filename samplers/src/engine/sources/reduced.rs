@@ -18,9 +18,11 @@ use crate::simd::dot;
 const SPANNING: [f64; 4] = [0.0, 0.3, 0.7, 1.0];
 /// A table may change the whole fit by this share of one datum's error.
 const TOLERANCE: f64 = 0.03;
+/// Halving the cells is trusted to cut the error by no more than this. One cell may miss the kinks of a measured curve.
+const GAIN: f64 = 6.0;
 /// With more than these, a table would cost more than it saves.
 const MOST_PARAMETERS: usize = 3;
-const MOST_CELLS: usize = 1024;
+const MOST_CELLS: usize = 8192;
 
 /// A model with the same states, and the same likelihood of them given σ².
 pub(super) struct Reduced {
@@ -108,7 +110,9 @@ impl Whitened {
     /// Their coordinates in this `basis`. `None` unless those give each column to within this share of its length.
     fn tabulated(self, basis: DMatrix<f64>, tolerance: f64) -> Option<OperatorFamily> {
         let parameters = self.family.parameters().to_vec();
-        let is_enough = |k: usize, cells: usize| {
+        // The errors along the parameters add up.
+        let tolerance = tolerance / parameters.len() as f64;
+        let error_at_nominal = |k: usize, cells: usize| {
             let node = |node: f64| self.along(k, node / cells as f64).ok();
             let nominal = parameters[k].share(parameters[k].nominal);
             let middle = (nominal * cells as f64).floor().min(cells as f64 - 1.0) + 0.5;
@@ -119,13 +123,14 @@ impl Whitened {
             let error =
                 product(view(&basis), view(&product(view(&basis).transpose(), view(&between)))) - &exact;
             let length = |matrix: &DMatrix<f64>, j: usize| dot(column(matrix, j), column(matrix, j)).sqrt();
-            Some((0..exact.ncols()).all(|j| length(&error, j) <= tolerance * length(&exact, j)))
+            Some((0..exact.ncols()).map(|j| length(&error, j) / length(&exact, j)).fold(0.0, f64::max))
         };
         let axis = |k: usize| {
-            let cells = std::iter::successors(Some(FEWEST_CELLS), |cells| Some(2 * cells));
-            let cells = cells
-                .take_while(|&cells| cells <= MOST_CELLS)
-                .find(|&cells| is_enough(k, cells) == Some(true))?;
+            let (mut cells, mut error) = (FEWEST_CELLS, error_at_nominal(k, FEWEST_CELLS)?);
+            while error > tolerance {
+                cells = Some(2 * cells).filter(|&cells| cells <= MOST_CELLS)?;
+                error = error_at_nominal(k, cells)?.max(error / GAIN);
+            }
             Some((parameters[k].clone(), cells))
         };
         let axes = (0..parameters.len()).map(axis).collect::<Option<Vec<_>>>()?;
