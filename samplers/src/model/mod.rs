@@ -25,10 +25,7 @@ pub use block::{Block, Extent};
 pub use component::{Component, Role};
 pub use constraint::Constraint;
 pub use features::{Bell, Features, Shape};
-pub use likelihood::{
-    Autoregression, Counting, GaussianForm, Likelihood, NoiseState, NoiseVariance, Readout, ScaleMixture,
-    StudentT, Whitening, are_uneven,
-};
+pub use likelihood::*;
 pub use line_parts::{Free, LineParts};
 pub(crate) use linear::LinearProblem;
 pub use peak::Peak;
@@ -37,8 +34,7 @@ pub use prior::{CustomLaw, Hyperprior, Law, Prior, Scale};
 pub use sparsity::Sparsity;
 pub use state::{ComponentState, ComponentStateMut, Signal, State, Variances};
 pub use stored::AbsentPart;
-pub(crate) use transform::Rectangle;
-pub use transform::{CustomTransform, Lattice, Line, Transform};
+pub use transform::*;
 
 use crate::error::{Invalid, Result, Unsupported, require_count};
 pub use crate::operator::Start;

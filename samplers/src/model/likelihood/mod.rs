@@ -3,6 +3,8 @@
 mod autoregression;
 mod counting;
 mod covariance;
+mod density;
+mod gaussian_form;
 mod intervals;
 mod mixture;
 mod readout;
@@ -13,14 +15,13 @@ mod whitened;
 mod whitening;
 
 use std::any::Any;
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 pub use autoregression::Autoregression;
 pub use counting::Counting;
+pub use gaussian_form::GaussianForm;
 pub use mixture::ScaleMixture;
 use nalgebra::DMatrix;
-use rand_distr::{Distribution, StandardNormal};
 pub use readout::Readout;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 pub(super) use state::NoiseBlock;
@@ -32,7 +33,6 @@ pub use whitening::Whitening;
 use super::Extent;
 use crate::error::{Invalid, Result, require_count};
 use crate::mixing::median;
-use crate::stream::Stream;
 
 /// Datum i has an error of variance `σ² / weights[i]`, or under a scale mixture that squared scale.
 ///
@@ -55,13 +55,6 @@ pub struct Likelihood {
     readout: Option<Arc<Readout>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     counting: Option<Counting>,
-}
-
-/// The likelihood given its own unknowns: normal errors, of variance `σ² / weight(i)` if they are independent.
-#[derive(Clone, Copy)]
-pub struct GaussianForm<'a> {
-    likelihood: &'a Likelihood,
-    noise: &'a NoiseState,
 }
 
 impl Likelihood {
@@ -276,104 +269,6 @@ impl Likelihood {
             && noise.readings.is_empty() != self.has_latent_readings()
     }
 
-    /// Its Gaussian form. Latent values that `noise` lacks count as typical ones.
-    pub fn given<'a>(&'a self, noise: &'a NoiseState) -> GaussianForm<'a> {
-        GaussianForm { likelihood: self, noise }
-    }
-
-    /// The log density of the data about the noise-free `fitted` ones, with latent weights integrated out.
-    /// A clipped or rounded datum counts with the probability of its interval.
-    pub fn log_density(&self, noise: &NoiseState, fitted: &[f64]) -> f64 {
-        self.pointwise_log_density(noise, fitted).sum()
-    }
-
-    /// The terms of [`Likelihood::log_density`], one for each datum. A gap has 0.
-    ///
-    /// Under correlated errors each is the density of that datum given those before it.
-    pub fn pointwise_log_density(&self, noise: &NoiseState, fitted: &[f64]) -> impl Iterator<Item = f64> {
-        if self.has_latent_readings() {
-            return self.pointwise_log_mass(noise, fitted).into_iter();
-        }
-        if let Some(law) = self.counting {
-            let mass = |i: usize| {
-                if self.is_observed(i) { law.log_mass(self.data[i], fitted[i], noise.variance) } else { 0.0 }
-            };
-            return Vec::from_iter((0..fitted.len()).map(mass)).into_iter();
-        }
-        let mut errors: Vec<f64> = self.data.iter().zip(fitted).map(|(datum, fit)| datum - fit).collect();
-        let (density, gains) = (self.error_log_density(noise.variance), self.decorrelate(noise, &mut errors));
-        let log_gain = move |i: usize| gains.get(i).map_or(0.0, |gain: &f64| gain.ln());
-        (0..).zip(&mut errors).for_each(|(i, error)| *error = density(i, *error) + log_gain(i));
-        errors.into_iter()
-    }
-
-    /// Turns correlated errors into independent ones of the same sizes, and returns the diagonal of that map.
-    /// Independent errors stay as they are, and the diagonal is then empty.
-    fn decorrelate(&self, noise: &NoiseState, errors: &mut [f64]) -> Vec<f64> {
-        let Some(whitening) = self.correlated(noise) else { return Vec::new() };
-        let (mut innovations, mut gains) = (Vec::new(), vec![1.0; errors.len()]);
-        whitening.apply(errors, &mut innovations);
-        for i in (0..errors.len()).filter(|&i| self.is_observed(i)) {
-            let root = self.weights[i].sqrt();
-            (errors[i], gains[i]) = (innovations[i] / root, whitening.diagonal()[i] / root);
-        }
-        gains
-    }
-
-    /// The whitening without latent weights, unless the errors are independent.
-    pub(super) fn correlated(&self, noise: &NoiseState) -> Option<Whitening> {
-        (!self.is_white(noise)).then(|| {
-            let mut whitening = Whitening::default();
-            whitening.set(&self.weights, self.autoregression().map(|process| (process, &noise.partials[..])));
-            whitening
-        })
-    }
-
-    /// Turns noise-free data into a draw of the data, with fresh latent weights. A gap gets no error.
-    pub fn simulate(&self, noise: &NoiseState, data: &mut [f64], rng: &mut Stream) {
-        if let Some(law) = self.counting {
-            let observed = data.iter_mut().zip(&*self.weights).filter(|(_, weight)| **weight > 0.0);
-            return observed.for_each(|(datum, _)| *datum = law.draw(*datum, noise.variance, rng));
-        }
-        let mut draw = |weight: f64| {
-            // Drawn under every law: leaving it out would change the data that a seed gives.
-            let normal = StandardNormal.sample(rng);
-            self.mixture.as_ref().map_or(normal, |mixture| mixture.draw_error(rng))
-                * (noise.variance / weight).sqrt()
-        };
-        let mut errors: Vec<f64> =
-            self.weights.iter().map(|&weight| if weight > 0.0 { draw(weight) } else { 0.0 }).collect();
-        if let Some(whitening) = self.correlated(noise) {
-            errors.iter_mut().zip(&*self.weights).for_each(|(error, weight)| *error *= weight.sqrt());
-            whitening.invert(&mut errors);
-        }
-        data.iter_mut().zip(errors).for_each(|(datum, error)| *datum += error);
-        self.readout().iter().for_each(|readout| readout.record_all(data));
-    }
-
-    /// The log density of one datum's error, as a function of its index and residual. It is 0 at a gap.
-    pub(crate) fn error_log_density(&self, noise_variance: f64) -> impl Fn(usize, f64) -> f64 {
-        let mixture = self.mixture.as_deref();
-        let constant = mixture.map_or(-0.5 * TAU.ln(), ScaleMixture::log_normaliser);
-        move |i, residual| {
-            let precision = self.weights[i] / noise_variance;
-            if precision == 0.0 {
-                return 0.0;
-            }
-            let square = precision * residual * residual;
-            constant + 0.5 * (precision.ln() - mixture.map_or(square, |mixture| mixture.deviance(square)))
-        }
-    }
-
-    /// [`Likelihood::log_density`] from σ² and `Σ wᵢ rᵢ²`, where those are all that it depends on under white noise.
-    pub(crate) fn log_density_from_squares(&self) -> Option<impl Fn(f64, f64) -> f64 + use<>> {
-        (!self.has_latents() && self.counting.is_none()).then(|| {
-            let (density, count) = (self.error_log_density(1.0), self.observed as f64);
-            let constant: f64 = (0..self.data.len()).map(|i| density(i, 0.0)).sum();
-            move |variance: f64, squares: f64| constant - 0.5 * (count * variance.ln() + squares / variance)
-        })
-    }
-
     /// Whether the weights of its Gaussian form change from one sweep to the next.
     pub(crate) fn has_latent_weights(&self) -> bool {
         self.mixture.is_some()
@@ -382,31 +277,6 @@ impl Likelihood {
     /// Whether its weights or its data do, so that nothing computed from those can be kept.
     pub(crate) fn has_latents(&self) -> bool {
         self.has_latent_weights() || self.has_latent_readings()
-    }
-
-    /// A Gibbs step for the latent values, given the `residuals`. Returns the new `Σ wᵢ rᵢ²`.
-    pub(crate) fn draw_latents(
-        &self,
-        residuals: &[f64],
-        noise: &mut NoiseState,
-        scratch: &mut Vec<f64>,
-        rng: &mut Stream,
-    ) -> f64 {
-        let Some(mixture) = &self.mixture else { return self.given(noise).squared_residual(residuals) };
-        let mut residuals = residuals.to_vec();
-        self.decorrelate(noise, &mut residuals);
-        let squares = || residuals.iter().zip(&*self.weights).map(|(r, weight)| weight * r * r);
-        let precision = 1.0 / noise.variance;
-        scratch.clear();
-        scratch.extend(squares().map(|square| square * precision));
-        mixture.draw_weights(scratch, &mut noise.outlier_weights, rng);
-        let mut sum = 0.0;
-        for ((latent, square), weight) in noise.outlier_weights.iter_mut().zip(squares()).zip(&*self.weights)
-        {
-            *latent = if *weight > 0.0 { *latent } else { 1.0 };
-            sum += *latent * square;
-        }
-        sum
     }
 
     pub(super) fn has_design_of(&self, other: &Self) -> bool {
@@ -440,36 +310,6 @@ impl Likelihood {
         ]
         .into_iter()
         .filter(|block| block.2 > 0)
-    }
-}
-
-impl GaussianForm<'_> {
-    /// Datum `i` has variance `σ² / weight(i)`. A gap has weight 0.
-    #[inline]
-    pub fn weight(&self, i: usize) -> f64 {
-        self.likelihood.weights[i] * self.noise.outlier_weight(i)
-    }
-
-    /// The squared length of the whitened residuals: `Σ wᵢ rᵢ²` if the errors are independent.
-    pub fn squared_residual(&self, residuals: &[f64]) -> f64 {
-        let mut residuals = residuals.to_vec();
-        self.likelihood.decorrelate(self.noise, &mut residuals);
-        residuals.iter().enumerate().map(|(i, residual)| self.weight(i) * residual * residual).sum()
-    }
-
-    /// Whitens `residuals`: those of the truth become independent standard normals. A gap gets 0.
-    pub fn standardise(&self, residuals: &mut [f64]) {
-        self.likelihood.decorrelate(self.noise, residuals);
-        (0..)
-            .zip(residuals)
-            .for_each(|(i, residual)| *residual *= (self.weight(i) / self.noise.variance).sqrt());
-    }
-
-    /// Overwrites `whitening` with the map that makes the errors independent, each of variance σ².
-    pub fn whitening(&self, whitening: &mut Whitening) {
-        let process = self.likelihood.autoregression().map(|process| (process, &self.noise.partials[..]));
-        whitening.set(&self.likelihood.weights, process);
-        whitening.weigh(&self.noise.outlier_weights);
     }
 }
 
