@@ -97,4 +97,5 @@ pub use error::{Error, Result};
 pub use model::{Signal, State, Variances};
 pub use sampler::{Options, Sampler};
 pub use segment::Segment;
+pub use slice::Slice;
 pub use stream::{Stream, stream};

@@ -9,8 +9,9 @@ use crate::stream::Stream;
 /// Bounds the work of one step from a far start. Splitting it at random keeps the step reversible.
 const MOST_STEPS_OUT: u32 = 24;
 
+/// A slice sampler of one number, whose first interval has a given width.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Slice {
+pub struct Slice {
     width: f64,
 }
 

@@ -5,14 +5,13 @@
 
 use gibbous_samplers::model::{Law, Model, Whitening};
 use gibbous_samplers::simd::dot;
-use gibbous_samplers::{State, Stream, interrupt};
+use gibbous_samplers::{Slice, State, Stream, interrupt};
 use rand::RngExt;
-use rand_distr::{Exp1, Gamma};
+use rand_distr::Gamma;
 
 /// Slice steps in a log variance, each of which all but forgets the last, and their width.
 const STEPS: usize = 6;
 const WIDTH: f64 = 3.0;
-const MOST_WIDTHS: f64 = 40.0;
 /// Gibbs sweeps in which true readings forget their start, where they depend on each other or on outlier weights.
 const READING_SWEEPS: usize = 200;
 
@@ -93,26 +92,8 @@ fn draw_given(law: &Law, count: f64, squares: f64, rng: &mut Stream) -> f64 {
     let density =
         |log: f64| law.log_density(log.exp()) + (1.0 - 0.5 * count) * log - 0.5 * squares * (-log).exp();
     let starts = [0.0, 0.5, 1.0].map(|share| share * (squares / count).ln());
-    let mut log = starts.into_iter().max_by(|&a, &b| density(a).total_cmp(&density(b))).unwrap_or(0.0);
-    for _ in 0..STEPS {
-        let level = density(log) - rng.sample::<f64, _>(Exp1);
-        let mut low = log - WIDTH * rng.random::<f64>();
-        let mut high = low + WIDTH;
-        while density(low) > level && log - low < MOST_WIDTHS * WIDTH {
-            low -= WIDTH;
-        }
-        while density(high) > level && high - log < MOST_WIDTHS * WIDTH {
-            high += WIDTH;
-        }
-        while high - low > 1e-9 {
-            match rng.random_range(low..high) {
-                next if density(next) > level => (log, high) = (next, low),
-                next if next < log => low = next,
-                next => high = next,
-            }
-        }
-    }
-    log.exp()
+    let start = starts.into_iter().max_by(|&a, &b| density(a).total_cmp(&density(b))).unwrap_or(0.0);
+    (0..STEPS).fold(start, |log, _| Slice::of_width(WIDTH).step(log, density, false, rng)).exp()
 }
 
 #[cfg(test)]

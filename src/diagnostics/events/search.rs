@@ -47,7 +47,6 @@ pub(in crate::diagnostics) fn search(
 
     let mut candidates = among(&tallies, &signal, settings.jump_size);
     events.sought = tallies.iter().map(|tally| tally.kind).collect();
-    events.sought.retain(|&kind| !(kind == EventKind::Peak && problem.spec().has_lifetimes()));
     events.least_size = settings.jump_size.filter(|_| leanings.is_none());
     if let Some(leanings) = leanings.filter(|_| problem.has_plain_increments()) {
         let kind = increments.event_kind();
@@ -81,7 +80,9 @@ fn tallies_along(problem: &Problem, draws: &Draws, track: &Track, signal: bool) 
             all.filter(|one| (one.role() == Role::Signal) == signal && kind_of(one) == Some(kind)).collect();
         (!own.is_empty()).then(|| Tally::new(problem, draws, &own, kind, track))
     };
-    EventKind::ALL.into_iter().filter_map(tally).collect()
+    // Among lifetimes, a draw's ripples are no features of the distribution.
+    let is_sought = |&kind: &EventKind| !(kind == EventKind::Peak && problem.spec().has_lifetimes());
+    EventKind::ALL.into_iter().filter(is_sought).filter_map(tally).collect()
 }
 
 /// The candidates that matter.

@@ -59,10 +59,6 @@ impl Tally {
         let each = draws.draws().div_ceil(stride);
         let of_chain = |chain: usize| {
             let mut hits = Vec::new();
-            // Among lifetimes, a draw's ripples are no features of the distribution.
-            if kind == EventKind::Peak && problem.spec().has_lifetimes() {
-                return Ok(hits);
-            }
             draws.for_each_in(chain, &wanted, stride, |draw| {
                 let number = (chain * each + draw.draw / stride) as u32;
                 if kind == EventKind::Peak {

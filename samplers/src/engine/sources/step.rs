@@ -109,7 +109,9 @@ impl Move<()> for MoveSources {
         let Setup { reduced, basis, excess, seen_best } = &*self.setup;
         let model = reduced.as_ref().map_or(context.model, |reduced| &reduced.model);
         let Context { state, rng, sweep, warmup, resolution, .. } = context;
-        reduced.iter().for_each(|_| state.variances.operator.forget());
+        if reduced.is_some() {
+            state.variances.operator.forget();
+        }
         let context = &mut Context { model, state, rng, sweep: *sweep, warmup: *warmup, resolution };
         let (cooled, effort) = (cooled(context.warmup), self.effort);
         let Learned { visits, scales, parameters, leapfrog } = &mut self.learned;
