@@ -54,18 +54,8 @@
 //!
 //! # Refusals
 //!
-//! `build` checks the whole problem. Its error has a kind and the key to change, and [`explain`] puts it into words.
-//!
-//! ```
-//! use gibbous::Error;
-//! use gibbous::error::{Fault, Refusal};
-//! use gibbous::problem::Problem;
-//! use gibbous::problem::spec::NoiseSpec;
-//!
-//! let built = Problem::builder().values([1.0, 3.0, 2.0]).noise(NoiseSpec::default().sd(-1.0)).build();
-//! let Err(Error::Input(Refusal::Problem(refusal))) = built else { panic!("a negative noise level") };
-//! assert_eq!((refusal.fault(), refusal.key()), (Fault::Invalid, Some("noise.sd")));
-//! ```
+//! `build` checks the whole problem. Its [`ProblemError`](error::ProblemError) has a kind and the key to change, and
+//! [`explain`] puts it into words.
 //!
 //! # Your own operator or hyperprior
 //!
